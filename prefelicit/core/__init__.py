@@ -1,0 +1,1 @@
+"""Links, the graded likelihood, the solver and prior tuning. Arrays only."""

@@ -1,0 +1,1 @@
+"""From tables to arrays: pairs, grades, bases, metrics, splitters and generators."""
