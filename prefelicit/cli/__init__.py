@@ -1,0 +1,1 @@
+"""The `prefelicit` command: argument parsing and printing."""
