@@ -16,6 +16,12 @@ if TYPE_CHECKING:
     from prefelicit.prep.metrics import kendall_distance, kendall_scorer
     from prefelicit.prep.outcomes import as_grades
     from prefelicit.prep.splitters import KnownUserSplit, NewUserSplit
+    from prefelicit.prep.synthetic import (
+        make_comparisons,
+        make_routes,
+        make_utility,
+        thurstone_noise,
+    )
     from prefelicit.rating import PairedComparisonModel
 
 # Names load on first use, so that the command starts without scikit-learn or pandas.
@@ -38,6 +44,10 @@ _HOMES = {
     "pairs_from_choices": "prep.choices",
     "read_table": "files",
     "save": "files",
+    "make_comparisons": "prep.synthetic",
+    "make_routes": "prep.synthetic",
+    "make_utility": "prep.synthetic",
+    "thurstone_noise": "prep.synthetic",
 }
 
 __all__ = [
@@ -56,9 +66,13 @@ __all__ = [
     "kendall_distance",
     "kendall_scorer",
     "load",
+    "make_comparisons",
+    "make_routes",
+    "make_utility",
     "pairs_from_choices",
     "read_table",
     "save",
+    "thurstone_noise",
 ]
 
 

@@ -74,10 +74,11 @@ class GradedLikelihood:
         self.n_thresholds = self.top - 1 + self.ties
         self._inner = np.flatnonzero(self._sizes < self.top)
 
-    def take(self, rows: Ints | slice) -> "GradedLikelihood":
-        """Return the likelihood of some rows, on the same scale."""
+    def take(self, rows: Ints | slice, link: Link | None = None) -> "GradedLikelihood":
+        """Return the likelihood of some rows, on the same scale, perhaps under another link."""
         weights = None if self.weights is None else self.weights[rows]
-        return GradedLikelihood(self.link, self.levels[rows], weights, top=self.top, ties=self.ties)
+        link = link or self.link.take(rows)
+        return GradedLikelihood(link, self.levels[rows], weights, top=self.top, ties=self.ties)
 
     def initial_thresholds(self) -> Floats:
         """Return the thresholds that fit the levels' shares when every margin is zero."""
@@ -110,12 +111,13 @@ class GradedLikelihood:
             inner, sizes = self._inner, self._sizes
             low = edges[sizes[inner]] - turned[inner]
             high = edges[sizes[inner] + 1] - turned[inner]
-            log_p = log_interval(self.link, low, high)
-            at_low = np.exp(self.link.log_pdf(low) - log_p)
-            at_high = np.exp(self.link.log_pdf(high) - log_p)
+            link = self.link.take(inner)
+            log_p = log_interval(link, low, high)
+            at_low = np.exp(link.log_pdf(low) - log_p)
+            at_high = np.exp(link.log_pdf(high) - log_p)
             loss[inner], d_low[inner], d_high[inner] = -log_p, at_low, -at_high
-            dd_low[inner] = at_low * (at_low + self.link.log_pdf_slope(low))
-            dd_high[inner] = at_high * (at_high - self.link.log_pdf_slope(high))
+            dd_low[inner] = at_low * (at_low + link.log_pdf_slope(low))
+            dd_high[inner] = at_high * (at_high - link.log_pdf_slope(high))
             dd_mixed[inner] = -at_low * at_high
             slope = -(d_low + d_high)
             curvature = np.maximum(dd_low + dd_high + 2 * dd_mixed, 0)

@@ -13,6 +13,10 @@ Ints = NDArray[np.integer]
 class Link(Protocol):
     """A symmetric, log-concave distribution with distribution function F and density f."""
 
+    def take(self, rows: Ints | slice) -> "Link":
+        """Return the link of some rows, for a link that differs from row to row."""
+        return self
+
     def quantile(self, p: Floats) -> Floats: ...
 
     def log_cdf(self, z: Floats) -> Floats: ...
@@ -25,7 +29,7 @@ class Link(Protocol):
         """Return -log F(z) and its first two derivatives."""
 
 
-class Logit:
+class Logit(Link):
     def quantile(self, p: Floats) -> Floats:
         return special.logit(p)
 
@@ -52,7 +56,7 @@ class Logit:
         return loss, np.negative(odds, out=odds), cdf
 
 
-class Probit:
+class Probit(Link):
     def quantile(self, p: Floats) -> Floats:
         return special.ndtri(p)
 
@@ -69,6 +73,59 @@ class Probit:
         log_cdf = self.log_cdf(z)
         hazard = np.exp(self.log_pdf(z) - log_cdf)
         return -log_cdf, -hazard, np.clip(hazard * (hazard + z), 0, 1)
+
+
+class BlurredLogit(Link):
+    """The logit link averaged over a normal margin of the given variance, one a row.
+
+    The logistic is a scale mixture of normals, so the average is a mixture too. The five
+    components are a least-squares fit, and match the logistic distribution function to 4e-5.
+    """
+
+    _SHARES = np.array([0.15157905, 0.447975631, 0.31534084, 0.080133023, 0.004971456])
+    _WIDTHS = np.array([1.0291908, 1.49352154, 2.10191551, 2.87403876, 3.88292499])
+
+    def __init__(self, variance: Floats) -> None:
+        self.variance = variance
+
+    def take(self, rows: Ints | slice) -> "BlurredLogit":
+        return BlurredLogit(self.variance[rows])
+
+    def quantile(self, p: Floats) -> Floats:
+        raise NotImplementedError("Thresholds start from the plain logit link.")
+
+    def log_cdf(self, z: Floats) -> Floats:
+        parts = [np.log(share) + special.log_ndtr(z * rate) for share, rate in self._components()]
+        return np.logaddexp.reduce(parts)
+
+    def log_pdf(self, z: Floats) -> Floats:
+        return np.logaddexp.reduce(self._log_densities(z))
+
+    def log_pdf_slope(self, z: Floats) -> Floats:
+        posterior = special.softmax(self._log_densities(z), axis=0)
+        return -z * (posterior * np.array([rate for _, rate in self._components()]) ** 2).sum(0)
+
+    def tail(self, z: Floats) -> tuple[Floats, Floats, Floats]:
+        components = self._components()
+        z = np.maximum(z, -30 / components[-1][1])  # short of underflow
+        cdf, pdf, fall = np.zeros((3, *z.shape))
+        for share, rate in components:
+            standard = z * rate
+            cdf += share * special.ndtr(standard)
+            density = share / np.sqrt(2 * np.pi) * rate * np.exp(-0.5 * standard**2)
+            pdf += density
+            fall += density * standard * rate
+        hazard = pdf / cdf
+        return -np.log(cdf), -hazard, np.maximum(hazard**2 + fall / cdf, 0)
+
+    def _components(self) -> list[tuple[float, Floats]]:
+        """Return each normal's share and the reciprocal of its standard deviation."""
+        rates = [1 / np.sqrt(width**2 + self.variance) for width in self._WIDTHS]
+        return list(zip(self._SHARES, rates, strict=True))
+
+    def _log_densities(self, z: Floats) -> list[Floats]:
+        normal = LINKS["probit"]
+        return [np.log(w * rate) + normal.log_pdf(z * rate) for w, rate in self._components()]
 
 
 LINKS: dict[str, Link] = {"logit": Logit(), "probit": Probit()}

@@ -27,6 +27,8 @@ def read_grades(y: ArrayLike, scale: str = "auto") -> tuple[Floats, bool]:
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     labels = np.asarray(y)
+    if scale == "auto" and labels.dtype.metadata:  # as_grades marks results with no negative grade
+        scale = labels.dtype.metadata.get("scale", scale)
     if labels.ndim != 1:
         labels = column_or_1d(labels, warn=True)
     grades = _as_numbers(labels, "y", "Convert words with prefelicit.as_grades.")
