@@ -9,7 +9,7 @@
     def command(data: str, user: str) -> None:
         from prefelicit.files import find_column
 
-        table = read_input(data, text=[user])
+        table = read_input(data, text=[user], used=["score"])
         user = find_column(table, user, "--user")
         with naming_rows(table):
             model.fit(table, ...)
@@ -71,7 +71,8 @@ def read_input(
 
     `text` lists the columns of ids, labels and outcome words, which stay as typed: by name in
     any letter case, or by position from 0. None and absent names are passed over. `settings`
-    are defaults for `read_table`, which the flags of `reading_options` override.
+    go to `read_table`, unless the flags of `reading_options` override them. Among them, `used`
+    lists the numeric columns that the command needs, so that a fault in another is no error.
     """
     from prefelicit.files import find_column, read_table
 

@@ -34,7 +34,7 @@ class _Commands(click.Group):
                 warnings.showwarning = _show_warning
                 return super().invoke(ctx)
         except KeyboardInterrupt:
-            say("Interrupted. Files that were there before are unchanged.")
+            say("Interrupted. No file was left half written.")
             ctx.exit(INTERRUPTED)
         except MemoryError:
             raise click.ClickException("There is not enough memory for this input.") from None

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 # Control characters other than a line break, and the marks that reverse the direction of text.
 _CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_MAX_DECIMALS = 8
 
 
 def plain(text: str) -> str:
@@ -38,7 +39,42 @@ def print_table(table: pd.DataFrame, *, err: bool = False) -> None:
     from prefelicit.files import write_csv
 
     if err or sys.stdout.isatty():
-        click.echo(plain(table.to_string(index=False)), err=err)
+        header, *rows = _aligned(table)
+        click.echo("\n".join([click.style(header, bold=True), *rows]), err=err)
     else:
         write_csv(table, sys.stdout.buffer)
         sys.stdout.buffer.flush()
+
+
+def _aligned(table: pd.DataFrame) -> list[str]:
+    # rich only measures: its tables read markup, cut cells short and take minutes when long.
+    from rich.cells import cell_len
+
+    columns = []
+    for name, column in table.items():
+        cells = [plain(cell).replace("\n", r"\n") for cell in [str(name), *_shown(column)]]
+        lengths = list(map(cell_len, cells))
+        width, to_right = max(lengths), column.dtype.kind in "iuf"
+        pads = [" " * (width - length) for length in lengths]
+        pairs = zip(pads, cells, strict=True) if to_right else zip(cells, pads, strict=True)
+        columns.append(["".join(pair) for pair in pairs])
+    return ["  ".join(row).rstrip() for row in zip(*columns, strict=True)]
+
+
+def _shown(column: pd.Series) -> list[str]:
+    """Format a column, with one number of decimals for all its floats."""
+    import numpy as np
+
+    style = ""
+    if column.dtype.kind == "f":
+        values = column.to_numpy(float, na_value=np.nan)
+        sizes = np.abs(values[np.isfinite(values) & (values != 0)])
+        if (sizes == sizes.round()).all():
+            style = "z.0f"
+        else:
+            # A typical value gets three digits, and values near 1 get three decimals.
+            magnitude = int(np.floor(np.log10(np.median(sizes))))
+            decimals = max(3 - max(magnitude, 0), 2 - magnitude, 1)
+            style = f"z.{decimals}f" if decimals <= _MAX_DECIMALS else ".3g"
+    gaps = column.isna().tolist()
+    return ["" if gap else format(value, style) for value, gap in zip(column, gaps, strict=True)]

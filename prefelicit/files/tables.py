@@ -1,30 +1,168 @@
-"""The one reader of tables."""
+"""The one reader of tables, whatever their format."""
 
+import gzip
 import os
+import re
+import zlib
 from collections.abc import Iterable
+from pathlib import Path
+from typing import IO
+from xml.etree.ElementTree import ParseError
+from zipfile import BadZipFile
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 
+from prefelicit.files.cells import Cells
+from prefelicit.files.columns import type_columns
+from prefelicit.files.delimited import read_delimited
 from prefelicit.files.headers import header_key
+from prefelicit.files.numbers import MARKS
+from prefelicit.files.records import is_json, read_json, read_parquet
+from prefelicit.files.workbooks import read_workbook
+from prefelicit.files.writing import unguard
+
+_SUMMARY = re.compile(r"(?i)(grand )?(totals?|sum|average|mean):?")
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_FORMATS = "Save it as CSV, TSV, Excel (.xlsx), Parquet or JSON Lines."
 
 
 def read_table(
-    path: str | os.PathLike[str],
+    path: str | os.PathLike[str] | IO[bytes],
     *,
     text: Iterable[str | int | None] = (),
+    used: Iterable[str | int | None] | None = None,
     decimal: str | None = None,
     sheet: str | None = None,
     header_row: int | None = None,
     row_numbers: bool = False,
 ) -> pd.DataFrame:
-    """Read a table. Columns named (or numbered from 0) in `text` stay as typed."""
-    cells = pd.read_csv(path, dtype=str, keep_default_na=False, na_values=[""])
-    kept = {cells.columns[name] if isinstance(name, int) else name for name in text if name != None}  # noqa: E711
-    keys = {header_key(name) for name in kept}
-    table = pd.read_csv(path)
-    for name in table.columns:
-        if header_key(name) in keys:
-            table[name] = cells[name]
+    """Read a CSV, TSV, Excel, Parquet or JSON Lines file, as people really save them.
+
+    The format, encoding, separator, header row and decimal mark come from the contents. What
+    they leave open raises a ValueError that names the row and column.
+
+    Parameters
+    ----------
+    path : path or binary file
+    text : names in any letter case, or positions from 0
+        Columns of ids and labels, which stay as typed. None and absent names are passed over.
+    used : names or positions, default all
+        The columns that matter. Any other that is doubtful stays text and raises no error.
+    decimal : "." or ","
+        The decimal mark, for a file that leaves it open.
+    sheet : str
+        The sheet of a workbook that has several.
+    header_row : int
+        The row that holds the column names, counted from 1.
+    row_numbers : bool
+        Index the rows by their numbers in the file, instead of from 0.
+
+    Returns
+    -------
+    DataFrame
+        Each column is int64, float64, bool or text. Whole numbers and booleans with gaps are
+        float64. If the first header cell is empty, as in a matrix, that column is named "".
+
+    Examples
+    --------
+    >>> from io import BytesIO
+    >>> read_table(BytesIO(b"Survey\\n\\nuser;cost;chosen\\n007;2,5;yes\\nNA;3;no\\n"))
+      user  cost  chosen
+    0  007   2.5    True
+    1   NA   3.0   False
+    """
+    if decimal not in (None, *MARKS):
+        raise ValueError(f"decimal must be '.' or ',', not {decimal!r}.")
+    is_path = isinstance(path, str | os.PathLike)
+    data = Path(path).expanduser().read_bytes() if is_path else path.read()  # type: ignore
+    try:
+        cells = _read_cells(data, sheet, header_row)
+        del data
+        if not len(cells.rows):
+            raise ValueError("The table is empty: it has a header, but no rows below it.")
+        names = list(cells.columns)
+        needed = names if used is None else _select(names, used)
+        columns = type_columns(cells, _select(names, text), needed, decimal)
+        table = _as_frame(columns, cells)
+        _refuse_summary_row(table, cells)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}" if is_path else str(error)) from None
     if row_numbers:
-        table.index = pd.RangeIndex(2, len(table) + 2, name="row")
-    return table.rename(columns={"Unnamed: 0": ""})
+        table.index = pd.Index(cells.rows, name="row")
+    return table
+
+
+def _read_cells(data: bytes, sheet: str | None, header_row: int | None) -> Cells:
+    try:
+        if data.startswith(b"\x1f\x8b"):
+            data = gzip.decompress(data)
+        if data.startswith(b"PK\x03\x04"):
+            return read_workbook(data, sheet, header_row)
+        if data.startswith(b"PAR1\x15"):
+            return read_parquet(data)
+    except (BadZipFile, EOFError, KeyError, OSError, ParseError, pa.ArrowException, zlib.error):
+        raise ValueError(f"The file is cut short, damaged or not a table. {_FORMATS}") from None
+    if data.startswith(b"\xd0\xcf\x11\xe0"):
+        raise ValueError(f"This is an old (.xls) or password-protected workbook. {_FORMATS}")
+    content = _decode(data)
+    if is_json(content):
+        return read_json(content)
+    return read_delimited(content, header_row)
+
+
+def _decode(data: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    # The threshold lets every encoding through that fits the bytes. The order then decides, for
+    # the library's own ranking can prefer Windows-1252 for a short file of valid UTF-8.
+    fits = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
+    best = min(fits, key=lambda fit: _ENCODINGS.index(fit.encoding), default=None)
+    if best is None or "\0" in str(best)[:2]:
+        raise ValueError(
+            f"The file is not text in UTF-8, Windows-1252 or UTF-16 with its mark. {_FORMATS}"
+        )
+    return str(best)
+
+
+def _select(names: list[str], wanted: Iterable[str | int | None]) -> list[str]:
+    listed = [wanted] if isinstance(wanted, str) else list(wanted)
+    keys = {header_key(name) for name in listed if isinstance(name, str)}
+    return [
+        name
+        for position, name in enumerate(names)
+        if position in listed or header_key(name) in keys
+    ]
+
+
+def _as_frame(columns: dict[str, pa.ChunkedArray], cells: Cells) -> pd.DataFrame:
+    plain = {}
+    for name, column in columns.items():
+        if column.type == pa.string():
+            column = unguard(column) if cells.delimiter else column
+        elif column.null_count:
+            column = column.cast(pa.float64(), safe=False)
+        plain[name] = column
+    return pa.table(plain).to_pandas()
+
+
+def _refuse_summary_row(table: pd.DataFrame, cells: Cells) -> None:
+    """Refuse a last row of totals. An item that is merely named Total is data."""
+    if len(table) < 3:
+        return
+    above, last = table.iloc[:-1], table.iloc[-1]
+    for position, label in enumerate(last):
+        if not isinstance(label, str) or not _SUMMARY.fullmatch(label):
+            continue
+        if (above.iloc[:, position] == label).any():
+            continue
+        numbers = above.select_dtypes("number")
+        figures = last[numbers.columns].to_numpy(float)
+        sums_up = len(figures) and any(
+            np.allclose(figures, summary, rtol=0.01, atol=0.05)
+            for summary in (numbers.sum(), numbers.mean())
+        )
+        if sums_up or (last.isna() & above.notna().all()).any():
+            place = cells.place(list(cells.columns)[position], -1)
+            raise ValueError(f"{label!r} in {place} marks a summary, not data. Delete that row.")

@@ -1,0 +1,138 @@
+"""A table as its file holds it, before any column has a type: the header, and the rows below."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from statistics import median_high
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from prefelicit.files.headers import header_key
+
+SAMPLE_ROWS = 100  # the header is sought among this many rows
+BLANKS = " \t\r\n\0\u00a0\u200b\u202f\u3000\ufeff"
+_NUMBER = re.compile(r"[-+]?\d[\d.,]*")
+
+
+@dataclass
+class Cells:
+    """Named columns, in which text is trimmed and an empty cell is null."""
+
+    columns: dict[str, pa.ChunkedArray]
+    rows: np.ndarray  # the file's own number for each row
+    delimiter: str | None = None
+    pointed: Collection[str] = ()  # columns whose decimal mark is known to be a point
+
+    def place(self, name: str, position: int) -> str:
+        """Name one cell as its user would look for it."""
+        column = repr(name) if name else list(self.columns).index(name) + 1
+        return f"row {self.rows[position]}, column {column}"
+
+
+def tidy(text: str) -> str:
+    """Trim `text` and compose its accents, so that what looks the same is the same."""
+    return unicodedata.normalize("NFC", text.strip(BLANKS))
+
+
+def first_true(mask: pa.ChunkedArray) -> int | None:
+    """Return the first position at which `mask` holds."""
+    position = pc.index(mask, True).as_py()
+    return None if position < 0 else position
+
+
+def find_header(sample: Sequence[Sequence[str]], header_row: int | None = None) -> int:
+    """Return the position of the header among the first rows: the first that is no title.
+
+    >>> find_header([["Survey", "", ""], [], ["user", "time", "cost"], ["ann", "5", "2"]])
+    2
+    """
+    cells = [[cell for cell in map(tidy, row) if cell] for row in sample]
+    filled = [position for position, row in enumerate(cells) if row]
+    if not filled:
+        raise ValueError("The file is empty.")
+    if header_row is not None:
+        if header_row - 1 not in filled:
+            raise ValueError(f"Row {header_row} is empty, so it cannot be the header.")
+        return header_row - 1
+    usual = median_high(len(cells[position]) for position in filled[len(filled) // 2 :])
+
+    def is_title(position: int) -> bool:
+        count, below = len(cells[position]), cells[position + 1]
+        corner = not tidy(sample[position][0])  # a matrix leaves its first header cell empty
+        if count + corner >= usual:
+            return False
+        if not below or cells[position][0].startswith("# "):
+            return True
+        if count > 1 and any(map(_NUMBER.fullmatch, below)) and len(below) >= usual:
+            return False  # data follows, so this is a header with names missing
+        return count <= max(2, usual / 2)
+
+    return next((position for position in filled[:-1] if not is_title(position)), filled[-1])
+
+
+def gather(
+    header: Sequence[str],
+    columns: Sequence[pa.ChunkedArray],
+    rows: np.ndarray,
+    header_row: int | None = None,
+) -> Cells:
+    """Name the columns, and drop empty rows and the columns that have no name and no values."""
+    named: dict[str, pa.ChunkedArray] = {}
+    numbers: dict[str, int] = {}
+    where = f"row {header_row}, " if header_row else ""
+    for number, (name, column) in enumerate(zip(map(tidy, header), columns, strict=True), 1):
+        values = _tidied(column) if column.type == pa.string() else column
+        if not name and values.null_count == len(values):
+            continue
+        if not name and named:
+            position = first_true(values.is_valid())
+            raise ValueError(
+                f"Row {rows[position]}, column {number} holds {values[position].as_py()!r}, but "
+                f"the header ({where}column {number}) gives that column no name. Name it, or say "
+                "which row is the header (--header-row)."
+            )
+        if (earlier := numbers.setdefault(header_key(name), number)) != number:
+            raise ValueError(
+                f"The header {name!r} is repeated ({where}columns {earlier} and {number}). "
+                "Rename one of them."
+            )
+        named[name] = values
+    if all(values.null_count for values in named.values()):
+        kept = np.zeros(len(rows), dtype=bool)
+        for values in named.values():
+            kept |= values.is_valid().to_numpy()
+        named, rows = {name: values.filter(kept) for name, values in named.items()}, rows[kept]
+    cells = Cells(named, rows)
+    _refuse_second_header(cells)
+    return cells
+
+
+def _tidied(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    column = pc.utf8_trim(column, BLANKS)
+    if pc.all(pc.string_is_ascii(column)).as_py() is False:
+        distinct = pc.unique(column).drop_null()
+        composed = pa.array(map(tidy, distinct.to_pylist()), pa.string())
+        column = pa.chunked_array([composed]).take(pc.index_in(column, distinct))
+    empty = pc.equal(column, "")
+    return pc.if_else(empty, None, column) if pc.any(empty).as_py() else column
+
+
+def _refuse_second_header(cells: Cells) -> None:
+    names = [name for name in cells.columns if name]
+    if len(names) < 2 or all(map(_NUMBER.fullmatch, names)):
+        return
+    same = pa.scalar(True)
+    for name in names:
+        if cells.columns[name].type != pa.string():
+            return
+        same = pc.and_(same, pc.equal(cells.columns[name], name))
+        if (position := first_true(same)) is None:
+            return
+    assert position is not None
+    raise ValueError(
+        f"The header is repeated in {cells.place(names[0], position)} onwards, as when two files "
+        "are joined. Delete that row."
+    )

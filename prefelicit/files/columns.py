@@ -1,0 +1,226 @@
+"""Deciding what each column holds: numbers, yes and no, or text."""
+
+import re
+import unicodedata
+import warnings
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from prefelicit.files.cells import Cells, first_true
+from prefelicit.files.headers import header_key
+from prefelicit.files.numbers import MARKS, Numerals, cast_numbers, matches
+from prefelicit.files.records import as_text
+
+_GAPS = pa.array(["na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "\\n"])
+_YES = pa.array(["true", "yes", "y", "1", "wahr", "ja", "vrai", "oui", "verdadero"])
+_NO = pa.array(["false", "no", "n", "0", "falsch", "nein", "faux", "non", "falso"])
+_ID_HEADER = re.compile(
+    "|(.* )?(id|code|name|version)|user|query|option|item|model|expert|judge|project|author|"
+    "left|right|winner|loser"
+)
+_MAX_LABELS_COMPARED = 10_000  # with more, the column is ids or notes
+_EXACT_DIGITS = 15  # a float holds whole numbers up to this length
+
+
+@dataclass
+class _Spelled:
+    """A column of numbers that waits for the file's decimal mark."""
+
+    column: pa.ChunkedArray
+    texts: pa.Array  # its distinct cells, without the words for a gap
+    numerals: Numerals
+
+    def first(self, mask: pa.Array) -> int | None:
+        return first_true(pc.is_in(self.column, self.texts.filter(mask)))
+
+
+def type_columns(
+    cells: Cells, text: Collection[str], used: Collection[str], decimal: str | None
+) -> dict[str, pa.ChunkedArray]:
+    """Give each column its type. A doubtful one raises an error if in `used`, or stays text."""
+    free = [name for name in cells.columns if name not in text]
+    expects_points = decimal == "." or (decimal is None and cells.delimiter != ";")
+
+    def read_all(names: list[str], points: bool) -> dict[str, pa.ChunkedArray | _Spelled]:
+        with ThreadPoolExecutor(pa.cpu_count()) as pool:
+            read = pool.map(lambda name: _read(name, cells.columns[name], points), names)
+            return dict(zip(names, read, strict=True))
+
+    found = read_all(free, expects_points)
+    if decimal is None and expects_points and "," in _evidence(found.values())[0]:
+        expects_points = False
+        floats = [
+            name
+            for name, column in found.items()
+            if not isinstance(column, _Spelled) and column.type == pa.float64()
+        ]
+        found |= read_all(floats, points=False)
+    shown, grouped = _evidence(found.values())
+    shown |= {"."} if expects_points else set()
+
+    typed = {}
+    for name, column in cells.columns.items():
+        typed[name] = read = found[name] if name in found else _as_labels(column)
+        if isinstance(read, _Spelled):
+            try:
+                known = "." if name in cells.pointed else decimal
+                mark = known or _decimal_mark(cells, name, read, shown, grouped)
+                typed[name] = _numbers(cells, name, read, mark)
+            except ValueError:
+                if name in used:
+                    raise
+                typed[name] = column
+        elif name in used and name in free and read.type == pa.string():
+            _warn_of_near_twins(name, read)
+    return _without_point_zero(typed, text)
+
+
+def _read(name: str, column: pa.ChunkedArray, points: bool) -> pa.ChunkedArray | _Spelled:
+    """Type a column as far as its own cells allow. With `points`, 1.234 is not in doubt."""
+    if column.type != pa.string():
+        return _as_labels(column) if _loses_digits(column) else column
+    plain = cast_numbers(column)
+    names_things = bool(_ID_HEADER.fullmatch(header_key(name)))
+    if plain is not None:
+        whole = plain.type == pa.int64()
+        if _padded(column) or _loses_digits(plain) or (not whole and _long_ids(column)):
+            return column
+        if whole or (points and not names_things):
+            return plain
+    counted = pc.value_counts(column.drop_null())
+    texts, counts = counted.field("values"), counted.field("counts")
+    if names_things:
+        is_float_id = len(texts) and pc.all(matches(texts, r"^\d+\.0$")).as_py()
+        return cast_numbers(_drop_point_zero(column)) if is_float_id else column
+    words = pc.ascii_lower(texts)
+    known = pc.invert(pc.is_in(words, _GAPS))
+    texts, counts, words = texts.filter(known), counts.filter(known), words.filter(known)
+    if _padded(texts) or _long_ids(texts):
+        return column
+    yes = pc.is_in(words, _YES)
+    if pc.all(pc.or_(yes, pc.is_in(words, _NO))).as_py() and cast_numbers(texts) is None:
+        return pa.chunked_array([yes]).take(pc.index_in(column, texts))
+    numerals = Numerals(texts)
+    quantities = numerals.quantities()
+    n_cells, n_distinct = (
+        pc.sum(counts.filter(quantities), min_count=0).as_py(),
+        quantities.true_count,
+    )
+    mostly_numbers = 2 * n_cells >= pc.sum(counts, min_count=0).as_py()
+    if mostly_numbers or n_distinct >= 3 * (len(texts) - n_distinct):
+        return _Spelled(column, texts, numerals)
+    return column
+
+
+def _padded(texts: pa.Array) -> bool:
+    """Whether a cell such as 007 or 0x1F shows that these are ids."""
+    zeros = texts.filter(pc.starts_with(texts, "0"))
+    zeros = zeros.filter(pc.greater(pc.binary_length(zeros), 1))
+    return bool(pc.any(matches(zeros, r"^0(\d+|[xX]\w+)$")).as_py())
+
+
+def _long_ids(texts: pa.Array) -> bool:
+    """Whether the cells are digits alone, and too many for a float."""
+    longest = pc.max(pc.binary_length(texts)).as_py() or 0
+    return longest > _EXACT_DIGITS and pc.all(pc.ascii_is_decimal(texts)).as_py()
+
+
+def _loses_digits(column: pa.ChunkedArray) -> bool:
+    """Whether gaps would turn these whole numbers into floats that cannot hold them."""
+    if column.type != pa.int64() or not column.null_count:
+        return False
+    return (pc.max(pc.abs(column)).as_py() or 0) >= 10**_EXACT_DIGITS
+
+
+def _evidence(columns: Collection[pa.ChunkedArray | _Spelled]) -> tuple[set[str], set[str]]:
+    """Return the marks that the file shows as decimal marks, and as marks between thousands."""
+    numerals = [column.numerals for column in columns if isinstance(column, _Spelled)]
+    shown = {mark for each in numerals for mark in each.shown()}
+    return shown, {mark for each in numerals for mark in each.grouped()}
+
+
+def _decimal_mark(
+    cells: Cells, name: str, read: _Spelled, shown: set[str], grouped: set[str]
+) -> str:
+    """Return the column's decimal mark, if the file proves what the mark in 1,234 is for."""
+    numerals = read.numerals
+    own = numerals.shown()
+    if len(own) == 2:
+        own = {max(MARKS, key=lambda mark: numerals.only(mark).true_count)}
+    marks = own or shown
+    for mark, other in (MARKS, MARKS[::-1]):
+        doubtful = numerals.doubtful(mark)
+        if not doubtful.true_count or marks == {mark} or (marks == {other} and mark in grouped):
+            continue
+        position = read.first(doubtful)
+        assert position is not None
+        raise ValueError(
+            f"{read.column[position].as_py()!r} in {cells.place(name, position)} is ambiguous: "
+            f"{mark!r} may be a decimal mark or stand between thousands. Say which is the "
+            f"decimal mark (--decimal '{mark}' or --decimal '{other}')."
+        )
+    return "," if marks == {","} else "."
+
+
+def _numbers(cells: Cells, name: str, read: _Spelled, mark: str) -> pa.ChunkedArray:
+    readable = read.numerals.readable[mark]
+    if readable.false_count:
+        position = read.first(pc.invert(readable))
+        assert position is not None
+        value = read.column[position].as_py()
+        if read.numerals.numeric[read.texts.index(value).as_py()].as_py():
+            fault = f"is not a number with the decimal mark {mark!r}. Use one mark in a column"
+        else:
+            fault = "is not a plain number. Write the number alone, or leave the cell empty"
+        raise ValueError(
+            f"{value!r} in {cells.place(name, position)} {fault}; if the column holds labels, "
+            f"say so (--text {name!r})."
+        )
+    values = read.numerals.values(mark)
+    return pa.chunked_array([values]).take(pc.index_in(read.column, read.texts))
+
+
+def _as_labels(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    if column.type in (pa.string(), pa.int64()):
+        return column.cast(pa.string())
+    distinct = pc.unique(column)
+    labels = pa.chunked_array([list(map(as_text, distinct.to_pylist()))], pa.string())
+    return labels.take(pc.index_in(column, distinct))
+
+
+def _drop_point_zero(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.utf8_slice_codeunits(column, 0, -2)
+
+
+def _without_point_zero(
+    typed: dict[str, pa.ChunkedArray], text: Collection[str]
+) -> dict[str, pa.ChunkedArray]:
+    """Spell ids that went through a float column (7.0, 12.0) as they were before it (7, 12).
+
+    Not if a header or another column of ids holds such a name among others, as versions would.
+    """
+    pointed = [name for name in text if pc.any(pc.ends_with(typed[name], ".0")).as_py()]
+    if any(name.endswith(".0") for name in typed) or not all(
+        pc.all(matches(typed[name], r"^-?(0|[1-9]\d*)\.0$")).as_py() for name in pointed
+    ):
+        return typed
+    return typed | {name: _drop_point_zero(typed[name]) for name in pointed}
+
+
+def _warn_of_near_twins(name: str, column: pa.ChunkedArray) -> None:
+    labels = pc.unique(column).drop_null()
+    if _ID_HEADER.fullmatch(header_key(name)) or len(labels) > _MAX_LABELS_COMPARED:
+        return
+    seen: dict[str, str] = {}
+    for label in labels.to_pylist():
+        twin = seen.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)
+        if twin != label:
+            warnings.warn(
+                f"Column {name!r} holds both {twin!r} and {label!r}, which count as two labels.",
+                stacklevel=2,
+            )
+            return

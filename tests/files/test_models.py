@@ -1,0 +1,130 @@
+import json
+import pickle
+import pkgutil
+from fractions import Fraction
+from zipfile import ZipFile
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import (
+    GradientBoostingClassifier,
+    HistGradientBoostingClassifier,
+    RandomForestClassifier,
+)
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, SplineTransformer
+from sklearn.tree import DecisionTreeClassifier
+
+from prefelicit.files import load, save
+from prefelicit.files.trust import TRUSTED_TYPES
+
+X = np.random.default_rng(0).random((60, 4))
+Y = X[:, 0] > X[:, 2]
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model.skops"
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        RandomForestClassifier(3),
+        GradientBoostingClassifier(n_estimators=2),
+        HistGradientBoostingClassifier(max_iter=2),
+        KNeighborsClassifier(),
+        CalibratedClassifierCV(LogisticRegression(), cv=2),
+        make_pipeline(SimpleImputer(), MinMaxScaler(), SplineTransformer(), LogisticRegression()),
+        make_pipeline(make_column_transformer((MinMaxScaler(), [0])), LogisticRegression()),
+        GridSearchCV(LogisticRegression(), {"C": [1, 2]}, cv=2, scoring="neg_log_loss"),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_scikit_learn_models_load_by_default(model, path):
+    save(model.fit(X, Y), path)
+    assert_array_equal(load(path).predict_proba(X), model.predict_proba(X))
+
+
+def test_every_trusted_name_of_ours_exists():
+    ours = [name for name in TRUSTED_TYPES if name.startswith("prefelicit.")]
+    assert all(
+        f"{(found := pkgutil.resolve_name(name)).__module__}.{found.__name__}" == name
+        for name in ours
+    )
+
+
+def test_long_collections_are_stored_in_one_piece_and_come_back_the_same(path):
+    ids = [f"u{number}é\0" for number in range(50_000)]
+    model = LogisticRegression()
+    model.ids_, model.array_ = ids, np.array(ids, dtype=object)
+    model.nested_ = [{"by_id": dict(enumerate(ids))}, (1, 2.5, None, True) * 100]
+    save(model, path)
+    assert model.ids_ is ids
+    assert ZipFile(path).getinfo("schema.json").file_size < 100_000
+    loaded = load(path)
+    assert (loaded.ids_, loaded.nested_) == (ids, model.nested_)
+    assert_array_equal(loaded.array_, model.array_, strict=True)
+
+
+def test_a_strange_class_needs_the_users_say(path):
+    save([Fraction(1, 3)], path)
+    with pytest.raises(ValueError, match=r"not trusted: fractions\.Fraction.*trusted=\["):
+        load(path)
+    assert load(path, trusted=[Fraction]) == [Fraction(1, 3)]
+    assert load(path, trusted=["fractions.Fraction"]) == [Fraction(1, 3)]
+
+
+@pytest.mark.parametrize("model", [FunctionTransformer(lambda x: x), [pd.Series([1.0], ["a"])]])
+def test_a_model_that_could_not_be_loaded_is_not_saved(model, path):
+    path.write_bytes(b"earlier")
+    with pytest.raises(ValueError, match="cannot be saved"):
+        save(model, path)
+    assert path.read_bytes() == b"earlier"
+
+
+@pytest.mark.parametrize("share", [0, 0.001, 0.5, 0.999])
+def test_a_truncated_file(path, share):
+    save(LogisticRegression().fit(X, Y), path)
+    path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
+    with pytest.raises(ValueError, match=r"model\.skops is cut short or damaged"):
+        load(path)
+
+
+def test_a_changed_byte_is_noticed(path):
+    save(X, path)
+    path.write_bytes(path.read_bytes().replace(X[0].tobytes(), X[1].tobytes()))
+    with pytest.raises(ValueError, match="damaged"):
+        load(path)
+
+
+def test_a_newer_format(path):
+    with ZipFile(path, "w") as members:
+        members.writestr("prefelicit.json", json.dumps({"format": 2}))
+    with pytest.raises(ValueError, match=r"newer format 2.*Upgrade"):
+        load(path)
+
+
+def test_a_pickle_is_refused(path):
+    path.write_bytes(pickle.dumps(LogisticRegression()))
+    with pytest.raises(ValueError, match="not a prefelicit model"):
+        load(path)
+
+
+@pytest.mark.parametrize(
+    ("field", "value"), [("children_left", 999), ("children_right", 0), ("feature", 4)]
+)
+def test_a_tree_that_points_outside_itself_is_refused(path, field, value):
+    model = DecisionTreeClassifier().fit(X, Y)
+    getattr(model.tree_, field)[0] = value
+    save(make_pipeline(model), path)
+    with pytest.raises(ValueError, match="nodes point outside"):
+        load(path)
