@@ -1,0 +1,284 @@
+"""Strengths of named items from graded paired comparisons: Bradley-Terry and Thurstone."""
+
+import warnings
+from dataclasses import replace
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import special
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from prefelicit.core.graph import Graph
+from prefelicit.core.item_errors import Information
+from prefelicit.core.item_prior import fit_items
+from prefelicit.core.items import ItemDesign
+from prefelicit.core.likelihood import GradedLikelihood, cut_points, level_probabilities
+from prefelicit.core.links import LINKS, Floats, Ints
+from prefelicit.prep.metrics import kendall_scorer
+from prefelicit.rating.codes import factorize
+from prefelicit.rating.comparisons import Comparisons, id_texts, read_comparisons, split_columns
+from prefelicit.rating.evaluability import NotEvaluableError, examine, number_groups
+from prefelicit.rating.existence import scaled_sides
+from prefelicit.rating.options import choose
+from prefelicit.rating.ranks import rank_in_groups
+
+# A sandwich estimate from fewer judges than this can be far too small.
+_FEW_JUDGES = 10
+
+
+class PairedComparisonModel(ClassifierMixin, BaseEstimator):
+    """Rate named items from paired comparisons with any number of options.
+
+    P(grade ≤ k) = F(threshold_k - (strength_a - strength_b + sides · coef)).
+
+    Parameters
+    ----------
+    link : "logit" (Bradley-Terry) or "probit" (Thurstone).
+    n_options : "auto", or a number down to which the outer grades are merged. "auto" keeps every
+        grade that occurs, except that with `prior=None` it runs Algorithm 1 (`select_options`).
+    prior : "auto" for a Gaussian prior on the strengths whose width is learned, a number for its
+        standard deviation, or None for the exact maximum-likelihood estimate. None raises
+        `NotEvaluableError` if that estimate does not exist.
+    scale : how to read `y`: "auto", "signed" (0 is a tie) or "binary" (0 means that b won).
+
+    Attributes
+    ----------
+    items_ : (n_items,) the sorted ids.
+    strengths_ : (n_items,) summing to zero within each group.
+    groups_ : (n_items,) 1 for the largest set of linked items, 2 for the next, and so on.
+    thresholds_ : (n_options_ - 1,) the cut points, ascending and symmetric about zero.
+    coef_ : one for each side effect, in its own units.
+    classes_ : (n_options_,) the grades that are predicted. A merged grade has its mildest label.
+    n_options_, options_reason_ : the number of options that was fitted, and why.
+    prior_width_ : the prior's standard deviation; infinite for `prior=None`.
+    log_likelihood_ : at the estimate, weighted, without the prior.
+
+    Examples
+    --------
+    >>> games = [["Ayr", "Bath"], ["Bath", "Cork"], ["Cork", "Ayr"], ["Ayr", "Cork"]]
+    >>> model = PairedComparisonModel().fit(games, [1, 1, -1, 0])
+    >>> model.leaderboard().index.tolist()
+    ['Ayr', 'Bath', 'Cork']
+    """
+
+    def __init__(
+        self,
+        link: str = "logit",
+        n_options: int | str = "auto",
+        prior: float | str | None = "auto",
+        scale: str = "auto",
+    ) -> None:
+        self.link = link
+        self.n_options = n_options
+        self.prior = prior
+        self.scale = scale
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, judge: Any = None) -> Self:
+        """Fit to one comparison a row.
+
+        Parameters
+        ----------
+        X : (n, 2 + p) the ids of a and b, then any side effects in a's favour, such as 1 where a
+            plays at home, -1 where b does and 0 on neutral ground.
+        y : (n,) signed grades: positive prefers a and 0 is a tie. Only 0 and 1 mean "a won".
+        sample_weight : (n,) how many comparisons each row counts as; fractions are allowed.
+        judge : (n,) who made each comparison. Standard errors are then clustered by judge.
+        """
+        width = self._width()
+        data = read_comparisons(X, y, sample_weight, self.scale, judge)
+        data, reason = self._settle_options(data, exact=width == np.inf)
+        n = len(data.items)
+        groups = np.zeros(n, dtype=np.intp) if width == np.inf else number_groups(data)
+        design, likelihood, units = _problem(data, groups, self.link)
+        fit = fit_items(design, likelihood, width)
+        mode = fit.mode
+        if not mode.converged:
+            warnings.warn(
+                f"The ratings did not converge in {mode.n_iter} steps. Try prior='auto'.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        self.items_, self.groups_ = data.items, groups + 1
+        self.strengths_ = design.graph.centre(mode.coef[:n])
+        self.coef_ = mode.coef[n:] / units
+        self.thresholds_ = cut_points(mode.thresholds, data.ties)
+        self.n_options_, self.options_reason_ = data.n_options, reason
+        self.classes_ = _classes(data, getattr(y, "dtype", None) or np.asarray(y).dtype)
+        self.prior_width_ = float(fit.precision[0] ** -0.5) if fit.precision[0] else np.inf
+        self.log_likelihood_ = -mode.terms.loss
+        if not data.levels.any():
+            log_p = likelihood.log_probability(mode.margins, mode.thresholds)
+            self.log_likelihood_ = float(data.weights @ log_p[:-1])
+        self.n_iter_ = mode.n_iter
+        self.n_features_in_ = 2 + len(units)
+        vars(self).pop("feature_names_in_", None)
+        if isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X.columns):
+            self.feature_names_in_ = np.array(X.columns.tolist())
+        self._data = vars(data)
+        self._link, self._precision = self.link, fit.precision
+        self._width_variance = fit.width_variance
+        return self
+
+    def decision_function(self, X: Any) -> Floats:
+        """Return each row's margin in a's favour. An item never seen has strength zero."""
+        check_is_fitted(self)
+        left, right, sides = split_columns(self._fitted_columns(X))
+        if sides.shape[1] != len(self.coef_):
+            raise ValueError(
+                f"X has {sides.shape[1] + 2} features, but PairedComparisonModel is expecting "
+                f"{self.n_features_in_} features as input."
+            )
+        known = dict(zip(map(str, self.items_.tolist()), self.strengths_.tolist(), strict=True))
+
+        def strengths(column: Any, which: str) -> Floats:
+            codes, distinct = factorize(column)
+            return np.array([known.get(id_, 0.0) for id_ in id_texts(codes, distinct, which)])[
+                codes
+            ]
+
+        return strengths(left, "first") - strengths(right, "second") + sides @ self.coef_
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Return the probability of each grade in `classes_`, of shape (n, n_options_)."""
+        margins = self.decision_function(X)
+        return level_probabilities(LINKS[self._link], margins, self.thresholds_)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return each row's most probable grade."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return 1 - Kendall distance: the share of rows whose predicted sign is the true one."""
+        return 1 + kendall_scorer(self, X, y, sample_weight)
+
+    def leaderboard(self, level: float = 0.95) -> pd.DataFrame:
+        """Return strength, se, low, high, rank and group, indexed by item, best first.
+
+        `low` and `high` bound an interval of this `level` for the strength, measured from its
+        group's mean. Ranks are within a group: groups were never compared with each other.
+        """
+        n = len(self._checked().items_)
+        errors = np.sqrt(self._variances()[:n] + self._width_variance)
+        ranks = rank_in_groups(self.strengths_, self.groups_)
+        order = np.lexsort((ranks, self.groups_))
+        columns = {"strength": self.strengths_, **self._interval(self.strengths_, errors, level)}
+        columns |= {"rank": ranks, "group": self.groups_}
+        return pd.DataFrame(
+            {name: values[order] for name, values in columns.items()},
+            index=pd.Index(self.items_[order], name="item"),
+        )
+
+    def coef_table(self, level: float = 0.95) -> pd.DataFrame:
+        """Return estimate, se, low and high for each side effect and each positive threshold."""
+        data = Comparisons(**self._checked()._data)
+        thresholds = self.thresholds_[self.thresholds_ > 0]
+        errors = np.sqrt(self._variances()[len(self.items_) :])
+        errors[: len(self.coef_)] /= scaled_sides(data)[1]
+        columns = getattr(self, "feature_names_in_", [f"x{k}" for k in range(self.n_features_in_)])
+        names = [*map(str, columns[2:]), *(f"threshold {k + 1}" for k in range(len(thresholds)))]
+        estimates = np.concatenate([self.coef_, thresholds])
+        return pd.DataFrame(
+            {"estimate": estimates, **self._interval(estimates, errors, level)},
+            index=pd.Index(names, name="term"),
+        )
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = tags.input_tags.categorical = True
+        return tags
+
+    def _checked(self) -> Self:
+        check_is_fitted(self)
+        return self
+
+    def _width(self) -> float | None:
+        """Check the parameters, and return the prior's width: None if it is to be learned."""
+        if self.link not in LINKS:
+            raise ValueError(f"link must be 'logit' or 'probit', not {self.link!r}.")
+        prior = self.prior
+        if prior is None or prior == "auto":
+            return np.inf if prior is None else None
+        if isinstance(prior, bool) or not isinstance(prior, Real) or not float(prior) > 0:
+            raise ValueError(f"prior must be 'auto', None or a positive width, not {prior!r}.")
+        return float(prior)
+
+    def _settle_options(self, data: Comparisons, exact: bool) -> tuple[Comparisons, str]:
+        if self.n_options != "auto":
+            data = data.merged(self.n_options)  # type: ignore[arg-type]
+            if exact and not (found := examine(data)):
+                raise NotEvaluableError(found)
+            return data, f"At most {self.n_options} options were asked for."
+        if not exact:
+            return data, "With a prior, every grade that occurs is kept."
+        choice = choose(data)
+        return data.merged(choice.n_options), choice.reason
+
+    def _fitted_columns(self, X: Any) -> Any:
+        """Return a table's columns in the fitted order, so that side effects cannot be mixed up."""
+        if not isinstance(X, pd.DataFrame) or not hasattr(self, "feature_names_in_"):
+            return X
+        names = self.feature_names_in_.tolist()
+        absent = [name for name in names[2:] if name not in X.columns]
+        if absent and X.columns.inferred_type == "string":
+            raise ValueError(f"X has no column {absent[0]!r}, which was a side effect in fit.")
+        if absent or X.columns.has_duplicates:
+            return X
+        return X[names if set(names) <= set(X.columns) else [*X.columns[:2], *names[2:]]]
+
+    def _variances(self) -> Floats:
+        data = Comparisons(**self._data)
+        design, likelihood, units = _problem(data, self.groups_ - 1, self._link)
+        margins = design.margins(np.concatenate([self.strengths_, self.coef_ * units]))
+        terms = likelihood.evaluate(margins, self.thresholds_[self.thresholds_ > 0])
+        information = Information(design, terms, self._precision)
+        if data.judges is None:
+            return information.variances()
+        variances = information.clustered_variances(np.resize(data.judges, len(margins)))
+        n, n_judges = len(data.items), data.judges.max() + 1
+        meetings = np.concatenate([data.first, data.second]) * n_judges + np.tile(data.judges, 2)
+        counts = np.full(len(variances), n_judges)
+        counts[:n] = np.bincount(np.unique(meetings) // n_judges)
+        few = counts < _FEW_JUDGES
+        if few.any():
+            variances[few] = np.maximum(variances, information.variances())[few]
+        return variances
+
+    def _interval(self, estimates: Floats, errors: Floats, level: float) -> dict[str, Floats]:
+        if not 0 < level < 1:
+            raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
+        judges, upper = self._data["judges"], (1 + level) / 2
+        reach = special.ndtri(upper) if judges is None else special.stdtrit(judges.max(), upper)
+        return {"se": errors, "low": estimates - reach * errors, "high": estimates + reach * errors}
+
+
+def _problem(
+    data: Comparisons, groups: Ints, link: str
+) -> tuple[ItemDesign, GradedLikelihood, Floats]:
+    """Return the design, the likelihood and the units of the side effects."""
+    sides, units = scaled_sides(data)
+    if not data.levels.any():
+        # Ties alone would widen the threshold for ever. Half a win between equals holds it.
+        last = len(data.items) - 1
+        data = replace(
+            data,
+            first=np.append(data.first, last),
+            second=np.append(data.second, last),
+            levels=np.append(data.levels, 1),
+            weights=np.append(data.weights, 0.5),
+        )
+        sides = np.vstack([sides, np.zeros(len(units))])
+    design = ItemDesign(Graph(data.first, data.second, groups), sides)
+    return design, GradedLikelihood(LINKS[link], data.levels, data.weights), units
+
+
+def _classes(data: Comparisons, dtype: Any) -> np.ndarray:
+    if dtype.kind == "b" or data.zero_one:
+        return np.array([0, 1], dtype=bool if dtype.kind == "b" else int)
+    grades = np.concatenate([-data.sizes[::-1], [0] * data.ties, data.sizes])
+    return grades.astype(int) if (grades % 1 == 0).all() else grades
