@@ -1,0 +1,67 @@
+"""Who scored what, as arrays."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from prefelicit.core.links import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Jury:
+    """Scores in steps from 0 to `top`, with the expert and the project of each.
+
+    `author` has one entry a project. A project whose author is unknown has one of its own,
+    numbered after the named authors.
+    """
+
+    scores: Floats
+    expert: Ints
+    project: Ints
+    author: Ints
+    n_experts: int
+    n_named_authors: int
+    top: int
+
+    @property
+    def n_projects(self) -> int:
+        return len(self.author)
+
+    @property
+    def n_authors(self) -> int:
+        return int(self.author.max()) + 1
+
+    def by_expert(self, values: Floats) -> Floats:
+        """Sum values of shape (..., n_scores) for each expert."""
+        return group_sums(values, self.expert, self.n_experts)
+
+    def by_project(self, values: Floats) -> Floats:
+        """Sum values of shape (..., n_scores) for each project."""
+        return group_sums(values, self.project, self.n_projects)
+
+    def by_author(self, values: Floats) -> Floats:
+        """Sum values of shape (..., n_projects) for each author."""
+        return group_sums(values, self.author, self.n_authors)
+
+    def rough_spreads(self) -> tuple[float, float]:
+        """Return moment estimates of the spread of all scores, and of those of one project.
+
+        Where no project has two scores, nothing tells noise from real differences. An even
+        split then gives errors of the stated size whichever is the truth.
+        """
+        total = self.scores.var() + 1 / 12 + (self.top / 4) ** 2 / len(self.scores)
+        means = self.by_project(self.scores) / np.bincount(self.project)
+        squares = ((self.scores - means[self.project]) ** 2).sum()
+        within = (squares + total) / (len(self.scores) - self.n_projects + 2)
+        return float(np.sqrt(total)), float(np.sqrt(within))
+
+
+def group_sums(values: Floats, groups: Ints, n_groups: int) -> Floats:
+    if values.ndim == 1:
+        return np.bincount(groups, values, n_groups).astype(float, copy=False)
+    return np.array([group_sums(row, groups, n_groups) for row in values])
+
+
+def blocks(n_rows: int, size: int = 8192) -> list[slice]:
+    """Cut rows into runs whose temporary arrays stay in the processor's cache."""
+    return [slice(start, start + size) for start in range(0, n_rows, size)]

@@ -1,0 +1,244 @@
+"""Posteriors where levels are continuous and experts have offsets: expectation propagation.
+
+    score = round(level + offset + spread · noise), kept within the scale
+    level = author's level + a deviation that may be skewed and heavy-tailed
+
+A Gaussian message is kept as its precision and its shift, which is precision × mean.
+"""
+
+import numpy as np
+from scipy.special import ndtr
+
+from prefelicit.core.links import Floats
+from prefelicit.panel.estimates import Estimates, SmoothPredictor, blend
+from prefelicit.panel.jury import Jury, blocks
+from prefelicit.panel.laws import density, rounded_mean
+from prefelicit.panel.population import WEIGHTS, Population, Spreads, Width
+from prefelicit.panel.subjuries import shared_doubt
+
+# Kinds of project, in units of p: the usual one, a flop and a hit.
+_KIND_MEANS = np.array([0.0, -2.0, 2.0])[:, None]
+_KIND_VARIANCES = np.array([1.0, 4.0, 4.0])[:, None]
+_PSEUDO_PROJECTS = np.array([20.0, 0.5, 0.5])
+# A score further off than this many standard deviations pulls no harder (Huber's rule).
+_OUTLYING = 3.0
+_MESSAGE_DAMPING = 0.8
+_FAR = 1e6
+
+
+class SmoothBeliefs:
+    """Messages between scores, projects, authors and experts' offsets."""
+
+    def __init__(self, jury: Jury) -> None:
+        self.jury = jury
+        total, within = jury.rough_spreads()
+        between = np.sqrt(max(total**2 - within**2, total**2 / 10))
+        centre = jury.scores.mean()
+        self.spreads = Spreads(jury.n_experts, np.sqrt(max(within**2 - 1 / 12, within**2 / 2)))
+        self.offsets = Population(0.0, total, Width(0.4 * within))
+        self.has_authors = jury.n_named_authors > 0
+        self.authors = Population(centre, 3 * total, Width(0.6 * between))
+        self.p = Width(0.8 * between, 0.7)
+        self.kinds = _PSEUDO_PROJECTS / _PSEUDO_PROJECTS.sum()
+        self.log_score = -np.inf
+
+        self._below = np.where(jury.scores < 0.5, -_FAR, jury.scores - 0.5)
+        self._above = np.where(jury.scores > jury.top - 0.5, _FAR, jury.scores + 0.5)
+        precision = np.full(len(jury.scores), within**-2)
+        # What each score says of level + offset, and then of each of them alone.
+        self._sites = np.array([precision, precision * jury.scores])
+        self._to_level = self._sites.copy()
+        self._to_offset = np.zeros_like(self._sites)
+        self._to_author = np.zeros((2, jury.n_projects))
+        self._level_cavity = np.empty_like(self._sites)
+        self._offset_cavity = np.outer([0, self.offsets.width.value**2], np.ones(len(precision)))
+        self._pass_through_authors(learn=False)
+
+    def sweep(self, learn: bool = True) -> None:
+        """Update every message once and, with `learn`, the spreads and the priors."""
+        self._pass_through_experts(learn)
+        self._match_scores(learn)
+        self._pass_through_authors(learn)
+
+    def progress(self) -> Floats:
+        """The means and variances whose settling ends the fit."""
+        return self.levels + np.array([[self.offsets.centre], [0]])
+
+    def estimates(self) -> Estimates:
+        """Report a level as the score to expect from an expert drawn from the panel."""
+        offset, noise = self._new_expert()
+        deviation, scatter = self._deviation()
+        projects, authors = self.levels.copy(), self._author_levels()
+        offsets = self.offset_levels - np.array([[offset], [0]])
+        author_variance = self.authors.width.value**2 if self.has_authors else 1e-6 * scatter
+        offset_variance = self.offsets.width.value**2
+        doubt = shared_doubt(self.jury, self._sites[0], offset_variance, scatter, author_variance)
+        if doubt is not None:
+            projects[1] += doubt[0]
+            authors[1] += doubt[1]
+            offsets[1] = doubt[2]
+        return Estimates(
+            projects=self._on_scale(projects, offset, noise),
+            authors=self._on_scale(authors, offset + deviation, noise + scatter),
+            log_spreads=np.array([self.spreads.mean, self.spreads.variance]),
+            offsets=offsets,
+        )
+
+    def predictor(self) -> SmoothPredictor:
+        anyone = [[self.authors.centre], [self.authors.width.value**2 * self.has_authors]]
+        authors = np.hstack([self._author_levels(), anyone])
+        noise = np.exp(2 * self.spreads.mean + self.spreads.variance)
+        experts = self.offset_levels + np.outer([0, 1], noise)
+        return SmoothPredictor(
+            np.hstack([self.levels, authors + self._deviation()[:, None]]),
+            np.column_stack([experts, self._new_expert()]),
+            self.jury.top,
+        )
+
+    def _match_scores(self, learn: bool) -> None:
+        """Replace each score's likelihood by the Gaussian that gives the same moments."""
+        jury, noise = self.jury, self.spreads.nodes() ** 2
+        log_evidence = np.empty((len(WEIGHTS), len(jury.scores)))
+        for rows in blocks(len(jury.scores), 4096):
+            mean, variance = self._level_cavity[:, rows] + self._offset_cavity[:, rows]
+            scale = 1 / np.sqrt(variance + noise.take(jury.expert[rows], axis=1))
+            low, high = (self._below[rows] - mean) * scale, (self._above[rows] - mean) * scale
+            excess = np.maximum(low - _OUTLYING, 0) + np.minimum(high + _OUTLYING, 0)
+            low, high = (low - excess).clip(min=-9), (high - excess).clip(max=9)
+            evidence, excess = ndtr(high) - ndtr(low), np.abs(excess)
+            log_evidence[:, rows] = np.log(evidence) - _OUTLYING * excess
+            at_low, at_high = density(low) / evidence, density(high) / evidence
+            slopes = scale * (at_low - at_high)
+            curvatures = slopes**2 - scale**2 * (low * at_low - high * at_high)
+            slope = WEIGHTS @ slopes
+            curvature = WEIGHTS @ (curvatures / (1 + excess / _OUTLYING) - (slopes - slope) ** 2)
+            site = _site(mean, variance, slope, curvature)
+            self._sites[:, rows] += _MESSAGE_DAMPING * (site - self._sites[:, rows])
+            self._to_level[:, rows] = _subtract(self._sites[:, rows], self._offset_cavity[:, rows])
+        self.log_score = float(-np.log(WEIGHTS @ np.exp(-log_evidence.clip(min=-300))).sum())
+        self.spreads.learn(log_evidence, jury, learn)
+
+    def _pass_through_experts(self, learn: bool) -> None:
+        jury = self.jury
+        for rows in blocks(len(jury.scores)):
+            project = jury.project[rows]
+            others = self._seen.take(project, axis=1) - self._to_level[:, rows]
+            prior = self._from_author.take(project, axis=1)
+            self._level_cavity[:, rows] = self._level_given(others, prior)
+            self._to_offset[:, rows] = _subtract(self._sites[:, rows], self._level_cavity[:, rows])
+        seen = jury.by_expert(self._to_offset)
+        if learn:
+            self.offsets.learn(*seen)
+        mean, variance = self.offsets.posterior(*seen)
+        self.offset_levels = np.array([mean, variance])
+        beliefs = np.array([1 / variance, mean / variance])
+        for rows in blocks(len(jury.scores)):
+            belief = beliefs.take(jury.expert[rows], axis=1)
+            self._offset_cavity[:, rows] = _moments(belief - self._to_offset[:, rows])
+
+    def _pass_through_authors(self, learn: bool) -> None:
+        self._seen = self.jury.by_project(self._to_level)
+        author = self._author_cavity()
+        kinds, slopes, curvatures = self._weigh_kinds(self._seen, author)
+        slope = (kinds * slopes).sum(axis=0)
+        curvature = slope**2 - (kinds * (slopes**2 - curvatures)).sum(axis=0)
+        site = _site(author[0], author[1], slope, curvature)
+        self._to_author += _MESSAGE_DAMPING * (site - self._to_author)
+        if learn:
+            self._learn_authors()
+        self._from_author = self._author_cavity()
+        if learn:
+            self._learn_kinds()
+        self.levels = self._level_given(self._seen, self._from_author)
+
+    def _weigh_kinds(self, seen: Floats, author: Floats) -> tuple[Floats, Floats, Floats]:
+        """Return each kind's probability, and its log evidence's slope and curvature."""
+        precision, shift = seen
+        means, variances = self._kind_priors(author)
+        shrink = 1 / (1 + precision * variances)
+        slopes = (shift - precision * means) * shrink
+        exponent = 0.5 * (shift * (means + variances * slopes) + means * slopes)
+        kinds = self.kinds[:, None] * np.sqrt(shrink) * np.exp(exponent - exponent.max(axis=0))
+        return kinds / kinds.sum(axis=0), slopes, precision * shrink
+
+    def _kind_priors(self, author: Floats) -> tuple[Floats, Floats]:
+        p = self.p.value
+        return author[0] + p * _KIND_MEANS, author[1] + p**2 * _KIND_VARIANCES
+
+    def _level_given(self, seen: Floats, author: Floats) -> Floats:
+        """Return the mean and variance of levels, given messages from scores and the author."""
+        kinds, slopes, _ = self._weigh_kinds(seen, author)
+        means, variances = self._kind_priors(author)
+        means += variances * slopes
+        mean = (kinds * means).sum(axis=0)
+        variances /= 1 + seen[0] * variances
+        return np.array([mean, (kinds * (variances + (means - mean) ** 2)).sum(axis=0)])
+
+    def _learn_kinds(self) -> None:
+        kinds, slopes, curvatures = self._weigh_kinds(self._seen, self._from_author)
+        means, variances = self._kind_priors(np.zeros(2))
+        in_log_p = variances * (slopes**2 - curvatures) + means * slopes
+        self.p.step((kinds * in_log_p).sum(), 2 * (kinds * (variances * curvatures) ** 2).sum())
+        counts = kinds.sum(axis=1) + _PSEUDO_PROJECTS
+        self.kinds = counts / counts.sum()
+
+    def _learn_authors(self) -> None:
+        if self.has_authors:
+            self.authors.learn(*self.jury.by_author(self._to_author))
+        else:
+            precision, shift = self._to_author.sum(axis=1)
+            self.authors.centre = shift / precision
+
+    def _author_levels(self) -> Floats:
+        if not self.has_authors:
+            return np.empty((2, 0))
+        mean, variance = self.authors.posterior(*self.jury.by_author(self._to_author))
+        borrowed = variance / self.authors.width.value**2
+        variance += borrowed**2 * self.authors.centre_variance
+        return np.array([mean, variance])[:, : self.jury.n_named_authors]
+
+    def _author_cavity(self) -> Floats:
+        """Return the level of each project's author, as the other projects show it."""
+        if self.has_authors:
+            seen = self.jury.by_author(self._to_author).take(self.jury.author, axis=1)
+            return np.array(self.authors.posterior(*(seen - self._to_author)))
+        vague = np.array([1, self.jury.scores.mean()]) * (0.1 / self.p.value) ** 2
+        return _moments((self._to_author.sum(axis=1) + vague)[:, None] - self._to_author)
+
+    def _deviation(self) -> Floats:
+        """Return the mean and variance of a new project's distance from its author's level."""
+        kinds = np.stack(self._kind_priors(np.zeros(2)), axis=1)
+        return blend(list(kinds), self.kinds)[:, 0]
+
+    def _new_expert(self) -> Floats:
+        """Return the mean and variance of what an expert drawn from the panel adds to a level."""
+        offset, variance = self.offset_levels
+        noise = np.exp(2 * self.spreads.mean).mean()
+        return np.array([offset.mean(), noise + offset.var() + variance.mean()])
+
+    def _on_scale(self, levels: Floats, offset: float, noise: float) -> Floats:
+        nodes, weights = np.polynomial.hermite_e.hermegauss(7)
+        points = levels[0] + offset + nodes[:, None] * np.sqrt(levels[1])
+        scores = rounded_mean(points, np.sqrt(noise), self.jury.top)
+        mean = rounded_mean(levels[0] + offset, np.sqrt(noise + levels[1]), self.jury.top)
+        return np.array([mean, weights @ (scores - mean) ** 2 / weights.sum()])
+
+
+def _moments(message: Floats) -> Floats:
+    return np.array([message[1] / message[0], 1 / message[0]])
+
+
+def _subtract(message: Floats, term: Floats) -> Floats:
+    """Turn a message about a sum into one about a summand, given the other's mean and variance."""
+    precision, shift = message
+    return np.array([precision, shift - precision * term[0]]) / (1 + precision * term[1])
+
+
+def _site(mean: Floats, variance: Floats, slope: Floats, curvature: Floats) -> Floats:
+    """Return the message that gives a cavity the moments which its log evidence implies.
+
+    `slope` and `curvature` are that log's first derivative, and minus its second, in the
+    cavity's mean. An outlier would widen the cavity; it only moves it instead.
+    """
+    curvature = np.clip(curvature, 1e-6 / variance, 0.999 / variance)
+    return np.array([curvature, slope + curvature * mean]) / (1 - curvature * variance)

@@ -1,0 +1,58 @@
+"""The doubt that remains where groups of experts share few projects.
+
+Messages treat experts' offsets as independent. But a sub-jury that is harsh as a whole looks
+just like one with weak projects, so its offsets are uncertain together. This module inverts the
+offsets' joint precision to find out how much that adds to each level's variance.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from prefelicit.core.links import Floats
+from prefelicit.panel.jury import Jury, blocks
+
+MAX_EXPERTS = 1000
+_MAX_OPERATIONS = 3e10
+
+
+def shared_doubt(
+    jury: Jury, precision: Floats, offset_variance: float, p_variance: float, author_variance: float
+) -> tuple[Floats, Floats, Floats] | None:
+    """Return the variance that offsets add to projects and to authors, and the offsets' own.
+
+    `precision` is what each score says of level + offset, and the rest are prior variances.
+    Offsets are measured from their mean. A panel too large to invert gives None.
+    """
+    n_experts = jury.n_experts
+    if n_experts > MAX_EXPERTS or jury.n_projects * n_experts**2 > _MAX_OPERATIONS:
+        return None
+    scores = sparse.csr_array((precision, (jury.project, jury.expert)))
+    project_variance = 1 / (jury.by_project(precision) + 1 / p_variance)
+    borrowed = project_variance / p_variance
+    # How far each level falls when an offset rises by one: an author's, then a project's directly.
+    coupling = sparse.csr_array(
+        (precision * borrowed[jury.project], (jury.author[jury.project], jury.expert))
+    )
+    author_precision = 1 / author_variance + jury.by_author(1 - borrowed) / p_variance
+    of_authors = sparse.diags_array(1 / author_precision) @ coupling
+    direct = sparse.diags_array(project_variance) @ scores
+    joint = np.diag(jury.by_expert(precision) + 1 / offset_variance)
+    joint -= (scores.T @ direct).toarray() + (coupling.T @ of_authors).toarray()
+    covariance = np.linalg.inv(joint)
+    covariance -= covariance.mean(axis=0)
+    covariance -= covariance.mean(axis=1, keepdims=True)
+
+    projects = np.empty(jury.n_projects)
+    for rows in blocks(jury.n_projects, 2048):
+        slopes = direct[rows].toarray()
+        slopes += borrowed[rows, None] * of_authors[jury.author[rows]].toarray()
+        projects[rows] = np.einsum("ij,ij->i", slopes @ covariance, slopes)
+    named = of_authors[: jury.n_named_authors]
+    authors = named.multiply(named @ covariance).sum(axis=1)
+    # The messages have counted each offset's doubt given all the others.
+    alone = (1 - 1 / n_experts) / joint.diagonal()
+    return (
+        np.maximum(projects - direct.power(2) @ alone, 0),
+        np.maximum(authors - named.power(2) @ alone, 0),
+        np.maximum(covariance.diagonal(), 0),
+    )
