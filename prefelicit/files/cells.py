@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from prefelicit.files.headers import header_key
+from prefelicit.files.scans import for_each, is_bare
 
 SAMPLE_ROWS = 100  # the header is sought among this many rows
 BLANKS = " \t\r\n\0\u00a0\u200b\u202f\u3000\ufeff"
@@ -43,6 +44,11 @@ def first_true(mask: pa.ChunkedArray) -> int | None:
     return None if position < 0 else position
 
 
+def recode(column: pa.ChunkedArray, old: pa.Array, new: pa.Array) -> pa.ChunkedArray:
+    """Replace each of the `old` values by the `new` one beside it, and any other by a gap."""
+    return pa.chunked_array([new]).take(pc.index_in(column, old))
+
+
 def find_header(sample: Sequence[Sequence[str]], header_row: int | None = None) -> int:
     """Return the position of the header among the first rows: the first that is no title.
 
@@ -66,7 +72,8 @@ def find_header(sample: Sequence[Sequence[str]], header_row: int | None = None) 
             return False
         if not below or cells[position][0].startswith("# "):
             return True
-        if count > 1 and any(map(_NUMBER.fullmatch, below)) and len(below) >= usual:
+        numbers = (any if count > 1 else all)(map(_NUMBER.fullmatch, below))
+        if numbers and len(below) >= usual and (count > 1 or usual == 2):
             return False  # data follows, so this is a header with names missing
         return count <= max(2, usual / 2)
 
@@ -83,8 +90,8 @@ def gather(
     named: dict[str, pa.ChunkedArray] = {}
     numbers: dict[str, int] = {}
     where = f"row {header_row}, " if header_row else ""
-    for number, (name, column) in enumerate(zip(map(tidy, header), columns, strict=True), 1):
-        values = _tidied(column) if column.type == pa.string() else column
+    tidied = for_each(_tidied, columns)
+    for number, (name, values) in enumerate(zip(map(tidy, header), tidied, strict=True), 1):
         if not name and values.null_count == len(values):
             continue
         if not name and named:
@@ -111,13 +118,15 @@ def gather(
 
 
 def _tidied(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    column = pc.utf8_trim(column, BLANKS)
-    if pc.all(pc.string_is_ascii(column)).as_py() is False:
-        distinct = pc.unique(column).drop_null()
-        composed = pa.array(map(tidy, distinct.to_pylist()), pa.string())
-        column = pa.chunked_array([composed]).take(pc.index_in(column, distinct))
-    empty = pc.equal(column, "")
-    return pc.if_else(empty, None, column) if pc.any(empty).as_py() else column
+    if column.type != pa.string() or is_bare(column):
+        return column
+    distinct = pc.unique(column).drop_null()
+    tidied = pc.utf8_trim(distinct, BLANKS)
+    accented = pc.invert(pc.string_is_ascii(tidied))
+    composed = pa.array(map(tidy, tidied.filter(accented).to_pylist()), pa.string())
+    tidied = pc.replace_with_mask(tidied, accented, composed)
+    tidied = pc.if_else(pc.equal(tidied, ""), None, tidied)
+    return column if tidied.equals(distinct) else recode(column, distinct, tidied)
 
 
 def _refuse_second_header(cells: Cells) -> None:

@@ -4,16 +4,17 @@ import re
 import unicodedata
 import warnings
 from collections.abc import Collection
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from prefelicit.files.cells import Cells, first_true
+from prefelicit.files.cells import Cells, first_true, recode
 from prefelicit.files.headers import header_key
 from prefelicit.files.numbers import MARKS, Numerals, cast_numbers, matches
 from prefelicit.files.records import as_text
+from prefelicit.files.scans import for_each, may_be_padded
 
 _GAPS = pa.array(["na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "\\n"])
 _YES = pa.array(["true", "yes", "y", "1", "wahr", "ja", "vrai", "oui", "verdadero"])
@@ -22,7 +23,8 @@ _ID_HEADER = re.compile(
     "|(.* )?(id|code|name|version)|user|query|option|item|model|expert|judge|project|author|"
     "left|right|winner|loser"
 )
-_MAX_LABELS_COMPARED = 10_000  # with more, the column is ids or notes
+_ROWS_COMPARED, _LABELS_COMPARED = 100_000, 2_000  # enough for a table that was typed
+_PLACES_TRIED = 5_000
 _EXACT_DIGITS = 15  # a float holds whole numbers up to this length
 
 
@@ -46,9 +48,8 @@ def type_columns(
     expects_points = decimal == "." or (decimal is None and cells.delimiter != ";")
 
     def read_all(names: list[str], points: bool) -> dict[str, pa.ChunkedArray | _Spelled]:
-        with ThreadPoolExecutor(pa.cpu_count()) as pool:
-            read = pool.map(lambda name: _read(name, cells.columns[name], points), names)
-            return dict(zip(names, read, strict=True))
+        read = for_each(lambda name: _read(name, cells.columns[name], points), names)
+        return dict(zip(names, read, strict=True))
 
     found = read_all(free, expects_points)
     if decimal is None and expects_points and "," in _evidence(found.values())[0]:
@@ -87,15 +88,18 @@ def _read(name: str, column: pa.ChunkedArray, points: bool) -> pa.ChunkedArray |
     names_things = bool(_ID_HEADER.fullmatch(header_key(name)))
     if plain is not None:
         whole = plain.type == pa.int64()
-        if _padded(column) or _loses_digits(plain) or (not whole and _long_ids(column)):
+        padded = may_be_padded(column) and _padded(column)
+        if padded or _loses_digits(plain) or (not whole and _long_ids(column)):
             return column
         if whole or (points and not names_things):
             return plain
+    if names_things:
+        is_float_id = plain is not None and pc.all(matches(column, r"^\d+\.0$")).as_py()
+        return cast_numbers(_drop_point_zero(column)) if is_float_id else column
+    if _has_only_words(column):
+        return column
     counted = pc.value_counts(column.drop_null())
     texts, counts = counted.field("values"), counted.field("counts")
-    if names_things:
-        is_float_id = len(texts) and pc.all(matches(texts, r"^\d+\.0$")).as_py()
-        return cast_numbers(_drop_point_zero(column)) if is_float_id else column
     words = pc.ascii_lower(texts)
     known = pc.invert(pc.is_in(words, _GAPS))
     texts, counts, words = texts.filter(known), counts.filter(known), words.filter(known)
@@ -103,7 +107,7 @@ def _read(name: str, column: pa.ChunkedArray, points: bool) -> pa.ChunkedArray |
         return column
     yes = pc.is_in(words, _YES)
     if pc.all(pc.or_(yes, pc.is_in(words, _NO))).as_py() and cast_numbers(texts) is None:
-        return pa.chunked_array([yes]).take(pc.index_in(column, texts))
+        return recode(column, texts, yes)
     numerals = Numerals(texts)
     quantities = numerals.quantities()
     n_cells, n_distinct = (
@@ -114,6 +118,18 @@ def _read(name: str, column: pa.ChunkedArray, points: bool) -> pa.ChunkedArray |
     if mostly_numbers or n_distinct >= 3 * (len(texts) - n_distinct):
         return _Spelled(column, texts, numerals)
     return column
+
+
+def _has_only_words(column: pa.ChunkedArray) -> bool:
+    """Whether a long column shows words and no number at many places, from end to end."""
+    if len(column) < 10 * _PLACES_TRIED:
+        return False
+    size = _PLACES_TRIED // column.num_chunks + 1
+    draw = np.random.default_rng(0).integers
+    tried = [chunk.take(draw(len(chunk), size=size)) for chunk in column.chunks if len(chunk)]
+    texts = pc.unique(pa.concat_arrays(tried)).drop_null()
+    known = pc.is_in(pc.ascii_lower(texts), pa.concat_arrays([_GAPS, _YES, _NO]))
+    return bool(known.false_count) and not Numerals(texts).quantities().true_count
 
 
 def _padded(texts: pa.Array) -> bool:
@@ -180,16 +196,14 @@ def _numbers(cells: Cells, name: str, read: _Spelled, mark: str) -> pa.ChunkedAr
             f"{value!r} in {cells.place(name, position)} {fault}; if the column holds labels, "
             f"say so (--text {name!r})."
         )
-    values = read.numerals.values(mark)
-    return pa.chunked_array([values]).take(pc.index_in(read.column, read.texts))
+    return recode(read.column, read.texts, read.numerals.values(mark))
 
 
 def _as_labels(column: pa.ChunkedArray) -> pa.ChunkedArray:
     if column.type in (pa.string(), pa.int64()):
         return column.cast(pa.string())
     distinct = pc.unique(column)
-    labels = pa.chunked_array([list(map(as_text, distinct.to_pylist()))], pa.string())
-    return labels.take(pc.index_in(column, distinct))
+    return recode(column, distinct, pa.array(map(as_text, distinct.to_pylist()), pa.string()))
 
 
 def _drop_point_zero(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -212,9 +226,9 @@ def _without_point_zero(
 
 
 def _warn_of_near_twins(name: str, column: pa.ChunkedArray) -> None:
-    labels = pc.unique(column).drop_null()
-    if _ID_HEADER.fullmatch(header_key(name)) or len(labels) > _MAX_LABELS_COMPARED:
+    if _ID_HEADER.fullmatch(header_key(name)):
         return
+    labels = pc.unique(column[:_ROWS_COMPARED]).drop_null()[:_LABELS_COMPARED]
     seen: dict[str, str] = {}
     for label in labels.to_pylist():
         twin = seen.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)

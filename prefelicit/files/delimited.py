@@ -4,6 +4,8 @@ import csv
 import io
 import re
 from collections import Counter
+from collections.abc import Callable
+from contextlib import suppress
 from itertools import islice
 
 import numpy as np
@@ -11,36 +13,38 @@ import pyarrow as pa
 import pyarrow.csv
 
 from prefelicit.files.cells import SAMPLE_ROWS, Cells, find_header, gather, tidy
+from prefelicit.files.scans import may_span_lines
 from prefelicit.files.writing import unguard
 
 DELIMITERS = "\t;,|"  # in a tie the comma loses, as it is also a decimal mark
-_BLOCK_BYTES = 1 << 22  # also the longest row
+_BLOCK_BYTES = 1 << 20  # also the longest row
 
 
-def read_delimited(text: str, header_row: int | None) -> Cells:
-    """Split `text` into cells. Rows count from 1 as in a spreadsheet, empty ones included."""
-    delimiter = _find_delimiter(text)
-    if '"' in text and f'{delimiter} "' in text:
+def read_delimited(data: bytes, header_row: int | None) -> Cells:
+    """Split UTF-8 into cells. Rows count from 1 as in a spreadsheet, empty ones included."""
+    start = data[:_BLOCK_BYTES]
+    delimiter = _find_delimiter(start)
+    if f'{delimiter} "'.encode() in start:
         # Arrow sees a quote only at the very start of a cell.
-        text = re.sub(rf'(?<![^\r\n{delimiter}]) *("[^"]*(?:""[^"]*)*")', r"\1", text)
-    sample = _split(text[:_BLOCK_BYTES], delimiter, SAMPLE_ROWS + (header_row or 0))
+        data = re.sub(rf'(?<![^\r\n{delimiter}]) *("[^"]*(?:""[^"]*)*")'.encode(), rb"\1", data)
+    sample = _split(data, delimiter, SAMPLE_ROWS + (header_row or 0))
     top = find_header(sample, header_row)
     width = _width(sample[top:])
     header = unguard(pa.array((sample[top] + [""] * width)[:width])).to_pylist()
-    table, rows = _parse(text, delimiter, header, top + 1)
+    table, rows = _parse(data, delimiter, header, top + 1)
     cells = gather(header, table.columns, rows, top + 1)
     cells.delimiter = delimiter
     return cells
 
 
-def _find_delimiter(text: str) -> str:
+def _find_delimiter(data: bytes) -> str:
     """Return the delimiter that gives the most even rows, and then the fewest titles."""
-    if stated := re.match(rf'"?sep=([{DELIMITERS}])', text):
-        return stated[1]
+    if stated := re.match(rf'"?sep=([{DELIMITERS}])'.encode(), data):
+        return stated[1].decode()
 
     def evenness(delimiter: str) -> tuple[float, int]:
         try:
-            sample = _split(text[:_BLOCK_BYTES], delimiter, SAMPLE_ROWS)
+            sample = _split(data, delimiter, SAMPLE_ROWS)
             top = find_header(sample)
         except ValueError:
             return -1, 0
@@ -53,9 +57,13 @@ def _find_delimiter(text: str) -> str:
     return best if scores[best][0] > 0 else ","
 
 
-def _split(text: str, delimiter: str, n_rows: int | None, strict: bool = False) -> list[list[str]]:
+def _split(
+    data: bytes, delimiter: str, n_rows: int | None, strict: bool = False
+) -> list[list[str]]:
     rows: list[list[str]] = []
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=strict)
+    # Only a character cut in half at the end of a sample can need replacing.
+    lines = io.TextIOWrapper(io.BytesIO(data), "utf-8", "replace", newline="")
+    reader = csv.reader(lines, delimiter=delimiter, strict=strict)
     try:
         for row in islice(reader, n_rows):
             rows.append([] if strict else row)
@@ -77,7 +85,7 @@ def _width(rows: list[list[str]]) -> int:
 
 
 def _parse(
-    text: str, delimiter: str, header: list[str], header_row: int
+    data: bytes, delimiter: str, header: list[str], header_row: int
 ) -> tuple[pa.Table, np.ndarray]:
     """Return the rows below the header as text, and their numbers."""
     skipped: list[int] = []
@@ -91,40 +99,47 @@ def _parse(
         return "skip"
 
     names = [str(number) for number in range(len(header))]
-    data, quoted = text.encode(), '"' in text
-    try:
-        table = pyarrow.csv.read_csv(
+    quoted = b'"' in data
+
+    def parse(handler: Callable[[pyarrow.csv.InvalidRow], str] | None) -> pa.Table:
+        return pyarrow.csv.read_csv(
             pa.BufferReader(data),
             # Only a single thread knows the number of a row.
-            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK_BYTES),
+            pyarrow.csv.ReadOptions(
+                column_names=names, use_threads=handler is None, block_size=_BLOCK_BYTES
+            ),
             pyarrow.csv.ParseOptions(
                 delimiter=delimiter,
                 newlines_in_values=quoted,
                 ignore_empty_lines=False,
-                invalid_row_handler=on_other_width,
+                invalid_row_handler=handler,
             ),
             pyarrow.csv.ConvertOptions(
-                column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+                column_types=dict.fromkeys(names, pa.string()),
+                check_utf8=False,
+                null_values=[""],
+                strings_can_be_null=True,
             ),
         )
-    except pa.ArrowInvalid:
-        if not ragged or "\n" in ragged[0].text:
-            _split(text, delimiter, ragged[0].number if ragged else None, strict=True)
-        if not ragged:
-            raise
-        raise ValueError(_describe_ragged(ragged[0], header, header_row)) from None
-    n_rows = len(table) + len(skipped)
-    if quoted and n_rows < _count_lines(data):
-        # A cell spans lines. Arrow would let an unclosed quote swallow the rows below it.
-        _split(text, delimiter, None, strict=True)
-    rows = np.delete(np.arange(1, n_rows + 1), skipped)
+
+    table = None
+    for handler in (None, on_other_width):
+        with suppress(pa.ArrowInvalid):
+            table = parse(handler)
+            break
+    # Arrow lets an unclosed quote swallow the rows below it, so a cell of several lines is checked.
+    if ragged:
+        if "\n" in ragged[0].text:
+            _split(data, delimiter, ragged[0].number, strict=True)
+        raise ValueError(_describe_ragged(ragged[0], header, header_row))
+    if table is None or (quoted and any(map(may_span_lines, table.columns))):
+        _split(data, delimiter, None, strict=True)
+    if table is None:
+        raise ValueError(f"A row is longer than the limit of {_BLOCK_BYTES:,} bytes.")
+    rows = np.arange(1, len(table) + len(skipped) + 1)
+    rows = np.delete(rows, skipped) if skipped else rows
     start = int(np.searchsorted(rows, header_row, side="right"))
     return table.slice(start), rows[start:]
-
-
-def _count_lines(data: bytes) -> int:
-    ends = data.count(b"\n") or data.count(b"\r")
-    return ends + (not data.endswith((b"\n", b"\r")))
 
 
 def _describe_ragged(row: pyarrow.csv.InvalidRow, header: list[str], header_row: int) -> str:

@@ -14,9 +14,9 @@ from prefelicit.prep.ids import id_text
 _NO_RECORD = re.compile(r"\s*($|#|//|```)")
 
 
-def is_json(text: str) -> bool:
-    """Whether `text` starts as JSON records do, after any comments."""
-    return bool(re.match(r'(\s*+(#|//|```).*+)*+\s*(\[\s*)?\{\s*["}]', text))
+def is_json(data: bytes) -> bool:
+    """Whether `data` starts as JSON records do, after any comments."""
+    return bool(re.match(rb'(\s*+(#|//|```).*+)*+\s*(\[\s*)?\{\s*["}]', data))
 
 
 def read_parquet(data: bytes) -> Cells:

@@ -4,6 +4,7 @@ import gzip
 import os
 import re
 import zlib
+from codecs import BOM_UTF8
 from collections.abc import Iterable
 from pathlib import Path
 from typing import IO
@@ -20,10 +21,12 @@ from prefelicit.files.delimited import read_delimited
 from prefelicit.files.headers import header_key
 from prefelicit.files.numbers import MARKS
 from prefelicit.files.records import is_json, read_json, read_parquet
+from prefelicit.files.scans import for_each
 from prefelicit.files.workbooks import read_workbook
 from prefelicit.files.writing import unguard
 
 _SUMMARY = re.compile(r"(?i)(grand )?(totals?|sum|average|mean):?")
+_WIDE = 50
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _FORMATS = "Save it as CSV, TSV, Excel (.xlsx), Parquet or JSON Lines."
 
@@ -33,6 +36,7 @@ def read_table(
     *,
     text: Iterable[str | int | None] = (),
     used: Iterable[str | int | None] | None = None,
+    unused_as_text: bool = False,
     decimal: str | None = None,
     sheet: str | None = None,
     header_row: int | None = None,
@@ -50,6 +54,8 @@ def read_table(
         Columns of ids and labels, which stay as typed. None and absent names are passed over.
     used : names or positions, default all
         The columns that matter. Any other that is doubtful stays text and raises no error.
+    unused_as_text : bool
+        Leave every column outside `used` as the file has it, for printing it back.
     decimal : "." or ","
         The decimal mark, for a file that leaves it open.
     sheet : str
@@ -84,7 +90,10 @@ def read_table(
             raise ValueError("The table is empty: it has a header, but no rows below it.")
         names = list(cells.columns)
         needed = names if used is None else _select(names, used)
-        columns = type_columns(cells, _select(names, text), needed, decimal)
+        labels = _select(names, text)
+        columns = type_columns(cells, labels, needed, decimal)
+        if unused_as_text:
+            columns |= {name: cells.columns[name] for name in set(names) - {*needed, *labels}}
         table = _as_frame(columns, cells)
         _refuse_summary_row(table, cells)
     except ValueError as error:
@@ -106,13 +115,13 @@ def _read_cells(data: bytes, sheet: str | None, header_row: int | None) -> Cells
         raise ValueError(f"The file is cut short, damaged or not a table. {_FORMATS}") from None
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise ValueError(f"This is an old (.xls) or password-protected workbook. {_FORMATS}")
-    content = _decode(data)
+    content = _as_utf8(data)
     if is_json(content):
-        return read_json(content)
+        return read_json(content.decode())
     return read_delimited(content, header_row)
 
 
-def _decode(data: bytes) -> str:
+def _as_utf8(data: bytes) -> bytes:
     from charset_normalizer import from_bytes
 
     # The threshold lets every encoding through that fits the bytes. The order then decides, for
@@ -123,7 +132,7 @@ def _decode(data: bytes) -> str:
         raise ValueError(
             f"The file is not text in UTF-8, Windows-1252 or UTF-16 with its mark. {_FORMATS}"
         )
-    return str(best)
+    return data.removeprefix(BOM_UTF8) if best.encoding == "utf_8" else str(best).encode()
 
 
 def _select(names: list[str], wanted: Iterable[str | int | None]) -> list[str]:
@@ -137,14 +146,15 @@ def _select(names: list[str], wanted: Iterable[str | int | None]) -> list[str]:
 
 
 def _as_frame(columns: dict[str, pa.ChunkedArray], cells: Cells) -> pd.DataFrame:
-    plain = {}
-    for name, column in columns.items():
+    def convert(column: pa.ChunkedArray) -> np.ndarray | pd.Series:
         if column.type == pa.string():
-            column = unguard(column) if cells.delimiter else column
-        elif column.null_count:
-            column = column.cast(pa.float64(), safe=False)
-        plain[name] = column
-    return pa.table(plain).to_pandas()
+            return (unguard(column) if cells.delimiter else column).to_pandas()
+        numbers = column.cast(pa.float64(), safe=False) if column.null_count else column
+        return np.concatenate([chunk.to_numpy(zero_copy_only=False) for chunk in numbers.chunks])
+
+    converted = dict(zip(columns, for_each(convert, columns.values()), strict=True))
+    # pandas warns of a wide table whose columns were never copied into one block.
+    return pd.DataFrame(converted, copy=len(columns) > _WIDE)
 
 
 def _refuse_summary_row(table: pd.DataFrame, cells: Cells) -> None:

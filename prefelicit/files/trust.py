@@ -10,10 +10,19 @@ from typing import Any
 import numpy as np
 
 _OURS = {
-    "core.links": "Logit Probit",
+    "core.links": "BlurredLogit Logit Probit",
     "files.packing": "Packed",
+    "panel.estimates": "Estimates Fit MarkPredictor SmoothPredictor",
+    "panel.model": "ExpertPanelModel",
+    "panel.scale": "Scale",
+    "panel.table": "Ids",
+    "prep.bases": "FourierBasis HaarBasis PolynomialBasis SplineBasis",
+    "prep.columns": "PairLayout",
+    "prep.difference": "PairDifference",
+    "prep.encoding": "Variable",
     "prep.metrics": "kendall_distance kendall_scorer",
     "prep.splitters": "KnownUserSplit NewUserSplit",
+    "rating.model": "PairedComparisonModel",
 }
 _SCIKIT_LEARN = {
     "calibration": "_CalibratedClassifier _SigmoidCalibration _TemperatureScaling",

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
+from pandas.testing import assert_frame_equal
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import (
@@ -23,6 +24,16 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, SplineTransformer
 from sklearn.tree import DecisionTreeClassifier
 
+from prefelicit import (
+    ExpertPanelModel,
+    FourierBasis,
+    HaarBasis,
+    PairDifference,
+    PairedComparisonModel,
+    PolynomialBasis,
+    SplineBasis,
+    kendall_scorer,
+)
 from prefelicit.files import load, save
 from prefelicit.files.trust import TRUSTED_TYPES
 
@@ -52,6 +63,42 @@ def path(tmp_path):
 def test_scikit_learn_models_load_by_default(model, path):
     save(model.fit(X, Y), path)
     assert_array_equal(load(path).predict_proba(X), model.predict_proba(X))
+
+
+@pytest.mark.parametrize("basis", [FourierBasis, HaarBasis, PolynomialBasis, SplineBasis])
+def test_the_papers_steps_in_a_search(basis, path):
+    pairs = pd.DataFrame(X, columns=["time_a", "cost_a", "time_b", "cost_b"])
+    steps = make_pipeline(
+        PairDifference(make_pipeline(MinMaxScaler(), basis(6))), LogisticRegression()
+    )
+    grid = {"logisticregression__C": [1, 2]}
+    search = GridSearchCV(steps, grid, cv=2, scoring=kendall_scorer).fit(pairs, Y)
+    save(search, path)
+    assert_array_equal(load(path).predict_proba(pairs), search.predict_proba(pairs))
+
+
+@pytest.mark.parametrize("settings", [{}, {"link": "probit", "prior": None}])
+def test_ratings(settings, path):
+    rng = np.random.default_rng(0)
+    left = rng.integers(70, size=2000)
+    games = pd.DataFrame({"a": left, "b": (left + rng.integers(1, 70, 2000)) % 70}).astype(str)
+    model = PairedComparisonModel(**settings).fit(games, rng.integers(-2, 3, 2000))
+    save(model, path)
+    assert_frame_equal(load(path).leaderboard(), model.leaderboard())
+    assert_array_equal(load(path).predict_proba(games), model.predict_proba(games))
+
+
+@pytest.mark.parametrize("method", ["posterior", "map"])
+def test_panels(method, path):
+    rng = np.random.default_rng(0)
+    cells = [(f"e{e}", f"p{p}", f"a{p % 4}") for e in range(3) for p in range(12)]
+    panel = pd.DataFrame(cells, columns=["expert", "project", "author"])
+    model = ExpertPanelModel(method=method).fit(panel, rng.integers(1, 6, len(panel)))
+    save(model, path)
+    loaded = load(path)
+    for table in ("projects", "authors", "experts"):
+        assert_frame_equal(getattr(loaded, table)(), getattr(model, table)())
+    assert_array_equal(loaded.predict(panel), model.predict(panel))
 
 
 def test_every_trusted_name_of_ours_exists():

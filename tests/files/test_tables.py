@@ -230,6 +230,8 @@ def test_the_file_or_the_user_settles_the_decimal_mark(content, settings, expect
         ('a,b,c\nx,"y,1\nz,w,2\n', "Row 2 opens a quote"),
         ("a,b\nx,1\ny,2\nTotal,3\n", "'Total' in row 4, column 'a' marks a summary"),
         ("a,b,c\nx,p,1\ny,q,2\nSum,,9\n", "'Sum' in row 4, column 'a' marks a summary"),
+        ("x\n1,5\n2,5\n", "Row 2 has 2 cells"),
+        ("a,b\n1,2\n".encode("utf-16-le"), "not text"),
         ("", "The file is empty"),
         ("\n ,,\n", "The file is empty"),
         ("a,b\n", "no rows"),
@@ -264,6 +266,11 @@ def test_errors_name_the_file(tmp_path):
 def test_a_doubtful_column_that_is_not_used_stays_text():
     table = read("round,x\n1,5\n2,6\nfinal,7\n", used=["X"])
     assert table.to_dict("list") == {"round": ["1", "2", "final"], "x": [5, 6, 7]}
+
+
+def test_unused_columns_can_stay_as_typed():
+    table = read("route,ok,x\n3.10,yes,5\n", used=["x"], unused_as_text=True)
+    assert table.to_numpy().tolist() == [["3.10", "yes", 5]]
 
 
 def test_an_item_named_total_is_data():
@@ -333,6 +340,20 @@ def test_a_fault_far_down_a_long_file_is_placed():
     body = "someone with a long name,12345.678\n" * 150_000
     with pytest.raises(ValueError, match="'free' in row 150002, column 'x'"):
         read(f"a,x\n{body}u,free\n")
+
+
+def test_long_columns_get_the_types_of_short_ones():
+    lines = as_csv().splitlines(keepends=True)
+    table = read(lines[0] + "".join(lines[1:]) * 15_000 + "Bo ,no,1,NA, work\n")
+    assert_frame_equal(table[:-1], pd.concat([CLEAN] * 15_000, ignore_index=True))
+    assert table.iloc[-1].dropna().tolist() == ["Bo", False, 1, "work"]
+    assert read("a,x\n" + "u,12\n" * 300_000 + "u,007\n")["x"].iloc[-1] == "007"
+
+
+def test_the_table_can_be_changed():
+    table = read("a,b\n1,2.5\n")
+    table.loc[0] = [3, 4.5]
+    assert table.to_numpy().tolist() == [[3, 4.5]]
 
 
 def test_real_files_read_as_pandas_reads_them(reference_data):
