@@ -24,6 +24,7 @@ _ID_HEADER = re.compile(
     "left|right|winner|loser"
 )
 _ROWS_COMPARED, _LABELS_COMPARED = 100_000, 2_000  # enough for a table that was typed
+_PADDED = r"^0(\d+|[xX]\w+)$"
 _PLACES_TRIED = 5_000
 _EXACT_DIGITS = 15  # a float holds whole numbers up to this length
 
@@ -86,10 +87,9 @@ def _read(name: str, column: pa.ChunkedArray, points: bool) -> pa.ChunkedArray |
         return _as_labels(column) if _loses_digits(column) else column
     plain = cast_numbers(column)
     names_things = bool(_ID_HEADER.fullmatch(header_key(name)))
-    if plain is not None:
+    if plain is not None and not may_be_padded(column):
         whole = plain.type == pa.int64()
-        padded = may_be_padded(column) and _padded(column)
-        if padded or _loses_digits(plain) or (not whole and _long_ids(column)):
+        if _loses_digits(plain) or (not whole and _long_ids(column)):
             return column
         if whole or (points and not names_things):
             return plain
@@ -103,7 +103,7 @@ def _read(name: str, column: pa.ChunkedArray, points: bool) -> pa.ChunkedArray |
     words = pc.ascii_lower(texts)
     known = pc.invert(pc.is_in(words, _GAPS))
     texts, counts, words = texts.filter(known), counts.filter(known), words.filter(known)
-    if _padded(texts) or _long_ids(texts):
+    if _padded_ids(texts) or _long_ids(texts):
         return column
     yes = pc.is_in(words, _YES)
     if pc.all(pc.or_(yes, pc.is_in(words, _NO))).as_py() and cast_numbers(texts) is None:
@@ -132,11 +132,11 @@ def _has_only_words(column: pa.ChunkedArray) -> bool:
     return bool(known.false_count) and not Numerals(texts).quantities().true_count
 
 
-def _padded(texts: pa.Array) -> bool:
-    """Whether a cell such as 007 or 0x1F shows that these are ids."""
-    zeros = texts.filter(pc.starts_with(texts, "0"))
-    zeros = zeros.filter(pc.greater(pc.binary_length(zeros), 1))
-    return bool(pc.any(matches(zeros, r"^0(\d+|[xX]\w+)$")).as_py())
+def _padded_ids(texts: pa.Array) -> bool:
+    """Whether cells such as 007 are common enough, or all the rest as long, to mark ids."""
+    n_padded = matches(texts, _PADDED).true_count
+    same_length = len(pc.unique(pc.binary_length(texts))) == 1
+    return bool(n_padded) and (10 * n_padded >= len(texts) or same_length)
 
 
 def _long_ids(texts: pa.Array) -> bool:
@@ -183,12 +183,14 @@ def _decimal_mark(
 
 
 def _numbers(cells: Cells, name: str, read: _Spelled, mark: str) -> pa.ChunkedArray:
-    readable = read.numerals.readable[mark]
+    readable = pc.and_not(read.numerals.readable[mark], matches(read.texts, _PADDED))
     if readable.false_count:
         position = read.first(pc.invert(readable))
         assert position is not None
         value = read.column[position].as_py()
-        if read.numerals.numeric[read.texts.index(value).as_py()].as_py():
+        if re.match(_PADDED, value):
+            fault = "starts with a zero, as an id would. Remove the zero"
+        elif read.numerals.numeric[read.texts.index(value).as_py()].as_py():
             fault = f"is not a number with the decimal mark {mark!r}. Use one mark in a column"
         else:
             fault = "is not a plain number. Write the number alone, or leave the cell empty"

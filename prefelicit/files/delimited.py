@@ -67,7 +67,12 @@ def _split(
     try:
         for row in islice(reader, n_rows):
             rows.append([] if strict else row)
-    except csv.Error:
+    except csv.Error as error:
+        if "limit" in str(error):
+            raise ValueError(
+                f"Row {len(rows) + 1} has a cell of over {csv.field_size_limit():,} characters, "
+                'or opens a quote (") that is never closed.'
+            ) from None
         raise ValueError(
             f'Row {len(rows) + 1} opens a quote (") that is not closed where its cell ends. '
             'Close it, and write a quote inside a cell twice ("").'
@@ -100,13 +105,14 @@ def _parse(
 
     names = [str(number) for number in range(len(header))]
     quoted = b'"' in data
+    block_bytes = max(_BLOCK_BYTES, 8192 * len(header))  # so that a block holds many rows
 
     def parse(handler: Callable[[pyarrow.csv.InvalidRow], str] | None) -> pa.Table:
         return pyarrow.csv.read_csv(
             pa.BufferReader(data),
             # Only a single thread knows the number of a row.
             pyarrow.csv.ReadOptions(
-                column_names=names, use_threads=handler is None, block_size=_BLOCK_BYTES
+                column_names=names, use_threads=handler is None, block_size=block_bytes
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=delimiter,
@@ -135,7 +141,7 @@ def _parse(
     if table is None or (quoted and any(map(may_span_lines, table.columns))):
         _split(data, delimiter, None, strict=True)
     if table is None:
-        raise ValueError(f"A row is longer than the limit of {_BLOCK_BYTES:,} bytes.")
+        raise ValueError(f"A row is longer than the limit of {block_bytes:,} bytes.")
     rows = np.arange(1, len(table) + len(skipped) + 1)
     rows = np.delete(rows, skipped) if skipped else rows
     start = int(np.searchsorted(rows, header_row, side="right"))

@@ -40,6 +40,7 @@ class Numerals:
     def __init__(self, texts: pa.Array) -> None:
         self.divisor = 1
         if not pc.all(pc.string_is_ascii(texts)).as_py():
+            texts = pc.replace_substring_regex(texts, r"\p{No}", "?")  # or 2² would become 22
             texts = pc.replace_substring_regex(pc.utf8_normalize(texts, "NFKC"), "^[−–]", "-")
         if len(texts) and pc.all(pc.ends_with(texts, "%")).as_py():
             texts, self.divisor = pc.utf8_rtrim(texts, "% "), 100

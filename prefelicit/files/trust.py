@@ -25,6 +25,9 @@ _OURS = {
     "rating.model": "PairedComparisonModel",
 }
 _SCIKIT_LEARN = {
+    "_loss.link": "Interval LogitLink MultinomialLogit",
+    "_loss.loss": "HalfBinomialLoss HalfMultinomialLoss",
+    "ensemble._hist_gradient_boosting.binning": "_BinMapper",
     "calibration": "_CalibratedClassifier _SigmoidCalibration _TemperatureScaling",
     "compose._column_transformer": "make_column_selector _RemainderColsList",
     "ensemble._hist_gradient_boosting.predictor": "TreePredictor",
