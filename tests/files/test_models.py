@@ -31,6 +31,7 @@ from prefelicit import (
     PairDifference,
     PairedComparisonModel,
     PolynomialBasis,
+    PreferenceClassifier,
     SplineBasis,
     kendall_scorer,
 )
@@ -99,6 +100,28 @@ def test_panels(method, path):
     for table in ("projects", "authors", "experts"):
         assert_frame_equal(getattr(loaded, table)(), getattr(model, table)())
     assert_array_equal(loaded.predict(panel), model.predict(panel))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"monotonic": {"time": 1}},
+        {"basis": "fourier", "dimension": 6, "C": 1.0},
+        {"basis": SplineTransformer(), "C": 1.0},
+        {"basis": "linear", "classifier": "forest"},
+    ],
+    ids=str,
+)
+def test_preferences(settings, path):
+    pairs = pd.DataFrame(X, columns=["time_a", "cost_a", "time_b", "cost_b"])
+    pairs = pairs.assign(user=["ann", "bob", "007"] * 20, purpose=["work", "shop"] * 30)
+    model = PreferenceClassifier(user="user", **settings).fit(pairs, Y ^ (X[:, 1] > 0.8))
+    save(model, path)
+    options = pairs.rename(columns={"time_a": "time", "cost_a": "cost"})
+    loaded = load(path)
+    assert_array_equal(loaded.predict_proba(pairs), model.predict_proba(pairs))
+    assert_array_equal(loaded.utility(options), model.utility(options))
 
 
 def test_every_trusted_name_of_ours_exists():
