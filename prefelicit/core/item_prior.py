@@ -1,29 +1,27 @@
-"""Fitting strengths under a Gaussian prior, and learning its width from the Laplace evidence.
+"""Fitting strengths under a Gaussian prior, and learning its width from the evidence.
 
-With precision τ = 1 / width², mode m and posterior covariance Σ, the evidence is stationary where
+With precision τ = 1 / width², and a posterior of mean μ and covariance Σ, the evidence is
+stationary where
 
-    τ (|m|² + 2 m·δ) = γ,    γ = (items - groups) - τ tr Σ.
+    τ |μ|² = γ,    γ = (items - groups) - τ tr Σ.
 
-γ counts the directions that the data determine, and δ is the shift from the posterior's mode to
-its mean; without δ the width comes out too small where items have few comparisons. A weak
-hyperprior adds a few imaginary items of a typical width to both sides, so that the width can
-neither collapse nor run away.
+γ counts the directions that the data determine. A weak hyperprior adds one imaginary item of a
+typical width to both sides, so that the width can neither collapse nor run away.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from prefelicit.core.dense import inverse_and_log_det
-from prefelicit.core.graph import DENSE_ITEMS, Graph
+from prefelicit.core.item_posterior import approximate_posterior
 from prefelicit.core.items import ItemDesign
 from prefelicit.core.likelihood import GradedLikelihood
 from prefelicit.core.links import Floats, Link
 from prefelicit.core.newton import Mode, find_mode
 
 # Widths are in logits; other links are matched at their upper quartile.
-_TYPICAL_WIDTH = 0.7
-_IMAGINARY_ITEMS = 2.0
+_TYPICAL_WIDTH = 0.75
+_IMAGINARY_ITEMS = 1.0
 _SIDE_WIDTH = 5.0
 _WIDTH_TOLERANCE = 0.02
 _MAX_ROUNDS = 30
@@ -35,7 +33,7 @@ _DECREMENT = 1e-7
 class ItemFit:
     mode: Mode
     precision: Floats  # of each coefficient
-    width_variance: Floats  # what doubt about the width adds to each strength's variance
+    extra_variance: Floats  # of each strength: from skew, and from doubt about a learned width
 
 
 def fit_items(design: ItemDesign, likelihood: GradedLikelihood, width: float | None) -> ItemFit:
@@ -69,8 +67,8 @@ def _learn_width(
             design, likelihood, precision, coef=coef, thresholds=thresholds, tol=1e-3 * n
         )
         ridge, strengths = precision[0], mode.coef[:n]
-        shares, margin_variances, pull = _posterior(design.graph, mode, ridge)
-        spread = ridge * (_second_moment(design, likelihood, mode, margin_variances, pull))
+        mean, shares, pull, extra = approximate_posterior(design.graph, likelihood, mode, ridge)
+        spread = ridge * mean @ mean
         determined = shares.sum() + _IMAGINARY_ITEMS
         information = 2 * (shares @ shares + ridge * imaginary)
         gap = 0.5 * np.log((spread + ridge * imaginary) / determined)
@@ -89,47 +87,7 @@ def _learn_width(
             break
     precision = _precision(design, np.exp(log_width), unit)
     mode = find_mode(design, likelihood, precision, coef=coef, thresholds=thresholds, tol=tol)
-    return ItemFit(mode, precision, sensitivity**2 / information)
-
-
-def _posterior(graph: Graph, mode: Mode, ridge: float) -> tuple[Floats, Floats, Floats]:
-    """Return each item's share of γ, each margin's variance, and Σ m."""
-    curvature, strengths = mode.terms.curvature, mode.coef[: graph.n_items]
-    first, second = graph.first, graph.second
-    if graph.n_items <= DENSE_ITEMS:
-        matrix, excess = graph.dense(curvature, ridge)
-        covariance = inverse_and_log_det(matrix)[0]
-        own = covariance.diagonal()
-        shares = 1 - 1 / graph.group_sizes[graph.groups] - ridge * (own - excess)
-        margins = own[first] + own[second] - 2 * covariance[first, second]
-        return shares, margins, covariance @ strengths
-    # With many items, each sees its opponents' doubt but not their opponents'.
-    pairs = graph.adjacency(curvature)
-    pairs = pairs + pairs.T
-    degrees = pairs @ np.ones(graph.n_items)
-    total = degrees + ridge
-    pairs.data **= 2
-    known = np.maximum(degrees - pairs @ (1 / total), 0)
-    rest = 1 / (total.take(first) - curvature) + 1 / (total.take(second) - curvature)
-    pull = graph.solver(curvature, ridge, 1e-3)(strengths[:, None])[:, 0]
-    return known / (known + ridge), rest / (1 + curvature * rest), pull
-
-
-def _second_moment(
-    design: ItemDesign, likelihood: GradedLikelihood, mode: Mode, variances: Floats, pull: Floats
-) -> float:
-    """Return |m|² + 2 m·δ, where m·δ is found from the curvature's change along Σ m."""
-    strengths = mode.coef[: design.n_items]
-    direction = design.graph.differences(pull)
-    size = max(direction.max(), -direction.min())
-    if not size:
-        return 0.0
-    nudge = 1e-4 / size
-    moved = likelihood.evaluate(mode.margins + nudge * direction, mode.thresholds).curvature
-    skew = variances @ (mode.terms.curvature - moved) / nudge
-    plain = strengths @ strengths
-    # The correction is a first-order one, and is not trusted beyond doubling.
-    return float(plain + np.clip(skew, -plain / 2, plain))
+    return ItemFit(mode, precision, extra + sensitivity**2 / information)
 
 
 def _starting_point(design: ItemDesign, likelihood: GradedLikelihood) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 
 from prefelicit.core.graph import components
 from prefelicit.core.links import Ints
-from prefelicit.rating.comparisons import Comparisons, read_comparisons
+from prefelicit.prep.comparisons import Comparisons, read_comparisons
 from prefelicit.rating.existence import confounded_side, has_runaway
 
 

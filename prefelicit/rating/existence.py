@@ -8,7 +8,7 @@ from prefelicit.core.items import ItemDesign
 from prefelicit.core.likelihood import GradedLikelihood
 from prefelicit.core.links import LINKS, Floats
 from prefelicit.core.newton import find_mode
-from prefelicit.rating.comparisons import Comparisons
+from prefelicit.prep.comparisons import Comparisons
 
 _LARGEST_PROGRAMME = 50_000
 

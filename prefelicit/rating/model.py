@@ -19,9 +19,9 @@ from prefelicit.core.item_prior import fit_items
 from prefelicit.core.items import ItemDesign
 from prefelicit.core.likelihood import GradedLikelihood, cut_points, level_probabilities
 from prefelicit.core.links import LINKS, Floats, Ints
+from prefelicit.prep.codes import factorize
+from prefelicit.prep.comparisons import Comparisons, id_texts, read_comparisons, split_columns
 from prefelicit.prep.metrics import kendall_scorer
-from prefelicit.rating.codes import factorize
-from prefelicit.rating.comparisons import Comparisons, id_texts, read_comparisons, split_columns
 from prefelicit.rating.evaluability import NotEvaluableError, examine, number_groups
 from prefelicit.rating.existence import scaled_sides
 from prefelicit.rating.options import choose
@@ -121,7 +121,7 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
             self.feature_names_in_ = np.array(X.columns.tolist())
         self._data = vars(data)
         self._link, self._precision = self.link, fit.precision
-        self._width_variance = fit.width_variance
+        self._extra_variance = fit.extra_variance
         return self
 
     def decision_function(self, X: Any) -> Floats:
@@ -164,7 +164,7 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
         group's mean. Ranks are within a group: groups were never compared with each other.
         """
         n = len(self._checked().items_)
-        errors = np.sqrt(self._variances()[:n] + self._width_variance)
+        errors = np.sqrt(self._variances()[:n] + self._extra_variance)
         ranks = rank_in_groups(self.strengths_, self.groups_)
         order = np.lexsort((ranks, self.groups_))
         columns = {"strength": self.strengths_, **self._interval(self.strengths_, errors, level)}

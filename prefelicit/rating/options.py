@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from prefelicit.core.links import Floats
+from prefelicit.prep.comparisons import Comparisons, read_comparisons, top_level
 from prefelicit.prep.grades import grade_levels, read_grades
-from prefelicit.rating.comparisons import Comparisons, read_comparisons, top_level
 from prefelicit.rating.evaluability import Evaluability, NotEvaluableError, examine
 
 # s options beat s - 2 from slope * items + offset comparisons on. 4 and 5 are the paper's; 6 and 7

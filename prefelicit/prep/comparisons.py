@@ -10,9 +10,9 @@ import pandas as pd
 from scipy import sparse
 
 from prefelicit.core.links import Floats, Ints
+from prefelicit.prep.codes import LONG_COLUMN, factorize
 from prefelicit.prep.grades import grade_levels, read_grades, read_weights
 from prefelicit.prep.ids import encode_ids, id_text
-from prefelicit.rating.codes import LONG_COLUMN, factorize
 
 
 @dataclass(frozen=True)

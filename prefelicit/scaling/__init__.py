@@ -1,0 +1,21 @@
+"""The classical scales of dominance and ratio matrices, and their tests of fit."""
+
+from prefelicit.scaling.agreement import kendall_consistence, mosteller_test
+from prefelicit.scaling.dominance import bradley_terry, case_v, edwards, guilford, krus_kennedy
+from prefelicit.scaling.matrices import dominance_matrix
+from prefelicit.scaling.ratios import ahp, consistency_ratio, log_least_squares, ratio_matrix
+
+__all__ = [
+    "ahp",
+    "bradley_terry",
+    "case_v",
+    "consistency_ratio",
+    "dominance_matrix",
+    "edwards",
+    "guilford",
+    "kendall_consistence",
+    "krus_kennedy",
+    "log_least_squares",
+    "mosteller_test",
+    "ratio_matrix",
+]

@@ -1,0 +1,93 @@
+"""Priorities from a reciprocal matrix, as in the Analytic Hierarchy Process.
+
+`ratios[i, j]` says how many times i is as good as j. The diagonal is ignored, and a cell that is
+empty or zero is taken from its mirror.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from prefelicit.core.links import Floats
+from prefelicit.scaling.matrices import (
+    as_scale,
+    least_squares,
+    name_pair,
+    read_counts,
+    read_matrix,
+)
+
+# Saaty's mean consistency index of random matrices, for 3 to 15 items.
+_RANDOM_INDEX = (0.58, 0.90, 1.12, 1.24, 1.32, 1.41, 1.45, 1.49, 1.51, 1.48, 1.56, 1.57, 1.59)
+_ROUNDING = 0.005  # reciprocals are often typed to two decimals
+
+
+def ahp(ratios: Any) -> pd.Series:
+    """Return the principal eigenvector of a complete reciprocal matrix, summing to one.
+
+    >>> ahp([[1, 3], [1 / 3, 1]]).round(2).tolist()
+    [0.75, 0.25]
+    """
+    _, vector, items = _principal(ratios)
+    return as_scale(vector / vector.sum(), items, "ahp")
+
+
+def consistency_ratio(ratios: Any) -> float:
+    """Return Saaty's consistency ratio: 0 if consistent, and by custom acceptable below 0.1."""
+    value, _, items = _principal(ratios)
+    k = len(items)
+    if k == 2:
+        return 0.0
+    # Past the table, the index follows Alonso and Lamata's line for the mean eigenvalue.
+    random = _RANDOM_INDEX[k - 3] if k <= 15 else (1.7699 * k - 4.3513) / (k - 1)
+    return max(0.0, (value - k) / (k - 1) / random)
+
+
+def log_least_squares(ratios: Any) -> pd.Series:
+    """Return the priorities, summing to one, whose log-ratios best fit the cells that are given.
+
+    >>> log_least_squares([[1, 2, None], [None, 1, 3], [None, None, 1]]).round(2).tolist()
+    [0.6, 0.3, 0.1]
+    """
+    logs, items = _log_ratios(ratios)
+    return as_scale(special.softmax(least_squares(logs, items)), items, "log_least_squares")
+
+
+def ratio_matrix(counts: Any) -> pd.DataFrame:
+    """Return wins over losses as a reciprocal matrix, empty where a pair is unanimous or unseen."""
+    cells, items = read_counts(counts)
+    cells = np.where(cells > 0, cells, np.nan)
+    np.fill_diagonal(cells, 1)
+    return pd.DataFrame(cells / cells.T, index=items, columns=items)
+
+
+def _principal(ratios: Any) -> tuple[float, Floats, pd.Index]:
+    logs, items = _log_ratios(ratios)
+    if np.isnan(logs).any():
+        raise ValueError(
+            f"The eigenvector needs every pair, but there is no ratio for "
+            f"{name_pair(items, *np.argwhere(np.isnan(logs))[0])}. Use log_least_squares."
+        )
+    values, vectors = np.linalg.eig(np.exp(logs))
+    largest = values.real.argmax()
+    return float(values[largest].real), np.abs(vectors[:, largest]), items
+
+
+def _log_ratios(ratios: Any) -> tuple[Floats, pd.Index]:
+    cells, items = read_matrix(ratios)
+    cells[cells == 0] = np.nan
+    np.fill_diagonal(cells, 1)
+    larger, smaller = np.maximum(cells, cells.T), np.minimum(cells, cells.T)
+    wrong = np.abs(smaller - 1 / larger) > 2 * _ROUNDING
+    if wrong.any():
+        i, j = np.argwhere(wrong)[0]
+        raise ValueError(
+            f"The ratios for {name_pair(items, i, j)} are {cells[i, j]:g} and {cells[j, i]:g}, "
+            "which are not reciprocal. For a matrix of counts, use ratio_matrix first."
+        )
+    # Of 3 and 0.33, the larger is the judgement and the smaller its rounded reciprocal.
+    logs = np.log(cells)
+    logs = np.where(np.isnan(cells) | (cells < cells.T), -logs.T, logs)
+    return np.where(cells == cells.T, 0, logs), items
