@@ -1,15 +1,23 @@
 """An MLflow run with its parameters, metrics, files and children."""
 
+import io
+import json
 import os
 import re
+import tempfile
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from prefelicit import __version__
+from prefelicit.files import write_csv
 from prefelicit.tracking import store
+from prefelicit.tracking.packaging import write_mlflow_model
 
 _LONGEST_PARAMETER = 6000
 
@@ -43,6 +51,39 @@ class Run:
             ],
             synchronous=True,
         )
+
+    def log_new(self, params: Mapping[str, Any]) -> None:
+        """Log the parameters that the run lacks. MLflow refuses a second value for one."""
+        logged = self.client.get_run(self.id).data.params
+        self.log({name: value for name, value in params.items() if _legal(name) not in logged})
+
+    def log_dataset(self, name: str, digest: str) -> None:
+        """Name the data, and send none of it."""
+        entities = store.import_mlflow().entities
+        dataset = entities.Dataset(name, digest[:32], "local", json.dumps({"uri": name}))
+        self.client.log_inputs(self.id, [entities.DatasetInput(dataset)])
+
+    def log_table(self, name: str, table: pd.DataFrame) -> None:
+        """Log a table as the CSV file `name`."""
+        file = io.BytesIO()
+        write_csv(table, file)
+        self.client.log_text(self.id, file.getvalue().decode(), name)
+
+    def log_model(self, model: Any, **serving: Any) -> str:
+        """Log a servable model under the name "model", and return its URI."""
+        logged = self.client.create_logged_model(self.experiment_id, "model", self.id)
+        status = "FAILED"
+        try:
+            with tempfile.TemporaryDirectory() as folder:
+                ids = {"run_id": self.id, "model_id": logged.model_id}
+                write_mlflow_model(model, Path(folder), **serving, **ids)
+                self.client.log_model_artifacts(logged.model_id, folder)
+            output = store.import_mlflow().entities.LoggedModelOutput(logged.model_id, step=0)
+            self.client.log_outputs(self.id, [output])
+            status = "READY"
+        finally:
+            self.client.finalize_logged_model(logged.model_id, status)
+        return logged.model_uri
 
     def log_file(self, path: str | os.PathLike[str]) -> None:
         """Log a table, a plot or a page as an artifact."""

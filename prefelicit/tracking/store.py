@@ -5,13 +5,12 @@ import os
 import re
 import shlex
 import tempfile
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
-
-from filelock import FileLock
 
 from prefelicit.files import atomic_write
 
@@ -41,7 +40,7 @@ def import_mlflow() -> Any:
 
 @contextmanager
 def quiet_mlflow() -> Iterator[None]:
-    """Silence MLflow's logs, which can quote the store's address, and shorten its retries."""
+    """Silence MLflow, whose logs can quote the store's address, and shorten its retries."""
     import_mlflow()
     added = {name: value for name, value in _PATIENCE_AND_NOISE.items() if name not in os.environ}
     levels = {log: log.level for log in map(logging.getLogger, ("mlflow", "alembic"))}
@@ -49,7 +48,8 @@ def quiet_mlflow() -> Iterator[None]:
     for log in levels:
         log.setLevel(logging.CRITICAL)
     try:
-        yield
+        with warnings.catch_warnings(action="ignore"):
+            yield
     finally:
         for name in added:
             os.environ.pop(name, None)
@@ -68,6 +68,8 @@ def tracking_uri() -> str:
 
 def connect(uri: str) -> Any:
     """Return an MlflowClient, first creating a SQLite store that does not exist yet."""
+    from filelock import FileLock  # a served model imports this module, and needs no lock
+
     mlflow = import_mlflow()
     if database := _database(uri):
         database.parent.mkdir(parents=True, exist_ok=True)
@@ -80,7 +82,17 @@ def connect(uri: str) -> Any:
                     mlflow.MlflowClient(_sqlite_uri(draft))
                     with atomic_write(database) as file:
                         file.write(draft.read_bytes())
+    if re.match("sqlite|postgresql|mysql|mssql", uri):
+        _try_database(uri)
     return mlflow.MlflowClient(uri)
+
+
+def _try_database(uri: str) -> None:
+    """Fail at once on a database that is down or damaged, which MLflow retries for minutes."""
+    import sqlalchemy
+
+    engine = sqlalchemy.create_engine(uri, poolclass=sqlalchemy.NullPool)
+    sqlalchemy.inspect(engine).get_table_names()
 
 
 def experiment_id(client: Any, name: str | None) -> str:

@@ -1,0 +1,142 @@
+"""`prefelicit train`: from a file of choices to a measured, saved and tracked model."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from prefelicit.cli.inputs import TABLE, read_input, reading_options
+from prefelicit.cli.output import print_table, say
+
+if TYPE_CHECKING:
+    from prefelicit.training.config import TrainConfig
+    from prefelicit.training.evaluation import Evaluation
+    from prefelicit.training.roles import Comparisons
+
+
+def _listed(ctx: click.Context, option: click.Parameter, values: tuple[str, ...]) -> list[str]:
+    return [part.strip() for value in values for part in value.split(",") if part.strip()]
+
+
+def _directions(ctx: click.Context, option: click.Parameter, values: tuple[str, ...]) -> Any:
+    signs = {"-1": -1, "1": 1, "+1": 1}
+    parts = [value.rpartition("=") for value in _listed(ctx, option, values)]
+    if not all(name and sign in signs for name, _, sign in parts):
+        raise click.BadParameter("write FEATURE=-1 where more is never better, or FEATURE=1.")
+    return {name: signs[sign] for name, _, sign in parts}
+
+
+def _list_option(flag: str, text: str, metavar: str = "COLUMN,...") -> Any:
+    return click.option(flag, metavar=metavar, multiple=True, callback=_listed, help=text)
+
+
+@click.command()
+@click.argument("data", type=TABLE, required=False)
+@click.option("--out", metavar="MODEL", help="The file to save the model in.")
+@click.option("--config", "path", type=Path, metavar="FILE", help="YAML settings; flags win.")
+@click.option("--query", metavar="COLUMN", help="What groups the options offered together.")
+@click.option("--chosen", metavar="COLUMN", help="One row per option: 1 or yes where chosen.")
+@click.option("--outcome", metavar="COLUMN", help="One row per comparison: which side won.")
+@click.option("--user", metavar="COLUMN", help="Who chose, to learn personal tastes.")
+@click.option("--option", metavar="COLUMN", help="The option's label, which is no feature.")
+@_list_option("--features", "Use only these features and context.")
+@_list_option("--ignore", "Leave these columns out.")
+@_list_option("--keep", "Use these columns although they look like ids.")
+@click.option("--suffixes", nargs=2, metavar="A B", help="Endings of twin columns, if not found.")
+@_list_option("--answers", "Every outcome, from best for a to best for b.", "LABEL,...")
+@click.option(
+    "--scale",
+    metavar="NAME",
+    help="Outcomes are signed (0 is a tie), binary (0: b won) or names (the winner's).",
+)
+@click.option("--basis", metavar="NAME", help="auto, linear, polynomial, fourier, haar or spline.")
+@click.option("--dimension", type=int, help="How many functions a named basis has.")
+@click.option("--classifier", metavar="NAME", help="logistic or forest.")
+@click.option("--C", "-C", "C", metavar="NUMBER", help="Inverse penalty; auto, or inf for none.")
+@click.option(
+    "--monotonic",
+    metavar="FEATURE=-1",
+    multiple=True,
+    callback=_directions,
+    help="More of it is never better (-1) or never worse (1).",
+)
+@click.option("--held-out", metavar="WHO", help="Test on new users, known users, both or none.")
+@click.option("--folds", type=int, help="Folds of the held-out test.  [default: 5]")
+@click.option("--max-pairs", type=int, help="Refuse a log that gives more pairs than this.")
+@click.option("--seed", type=int, help="The model's random state.  [default: 0]")
+@click.option("--n-jobs", type=int, help="Processes for folds and grids; -1 is one a core.")
+@click.option("--scheduler", metavar="ADDRESS", help="Run folds and grids on this Dask cluster.")
+@click.option("--experiment", metavar="NAME", help="The MLflow experiment to log to.")
+@click.option("--track/--no-track", default=None, help="Log to MLflow.  [default: track]")
+@reading_options
+def command(path: Path | None, **flags: Any) -> None:
+    """Learn a model from choices, test it and save it.
+
+    \b
+    One row per option:      train trips.csv --query trip --chosen taken --out m.skops
+    One row per comparison:  train survey.csv --outcome choice --user ID --out m.skops
+    Settings in a file:      train --config configs/routes.yaml
+    """
+    from prefelicit.files import save
+    from prefelicit.training.config import configure
+    from prefelicit.training.roles import read_comparisons, reading_settings
+
+    config = configure(path, flags)
+    data = read_comparisons(read_input(config.data, **reading_settings(config)), config)
+    say(f"Read {len(data.y):,} comparisons from {config.data}:")
+    width = data.roles["column"].str.len().max()
+    for column, role, note in data.roles.itertuples(index=False):
+        say(f"  {column:{width}}  {role:14}  {note}".rstrip())
+
+    model, evaluation = _fit_and_test(data, config)
+    save(model, config.out)
+    say(f"Saved the model to {config.out}.")
+    try:
+        if len(evaluation.figures):
+            print_table(evaluation.figures)
+    finally:
+        if config.track:
+            _track(model, data, evaluation, config)
+
+
+def _fit_and_test(data: Comparisons, config: TrainConfig) -> tuple[Any, Evaluation]:
+    import pandas as pd
+
+    from prefelicit.training.evaluation import Evaluation, build_model, evaluate
+
+    def fit(settings: Any) -> Any:
+        say("Fitting on all comparisons.")
+        return build_model(settings, data, config.seed).fit(data.X, data.y)
+
+    settings, *others = config.candidates()
+    if others:
+        evaluation = evaluate(data, config)
+        varied = config.varied
+        rows = [each.model_dump(include=varied) | got for each, got in evaluation.candidates]
+        print_table(pd.DataFrame(rows, dtype=object).infer_objects(), err=True)
+        best = evaluation.best.model_dump(include=varied)
+        say(f"Chose {', '.join(f'{name}={value}' for name, value in best.items())}.")
+        return fit(evaluation.best), evaluation
+    model = fit(settings)
+    try:
+        return model, evaluate(data, config)
+    except ValueError as error:
+        # The whole table fits, so a fold that is too small to fit must not cost the model.
+        say(f"Warning: There are no held-out figures. {error}")
+        return model, Evaluation(settings, pd.DataFrame(), [])
+
+
+def _track(model: Any, data: Comparisons, evaluation: Evaluation, config: TrainConfig) -> None:
+    from prefelicit.cli.main import INTERRUPTED
+    from prefelicit.tracking import TrackingError
+    from prefelicit.training.record import record
+
+    try:
+        say(record(model, data, evaluation, config))
+    except TrackingError as error:
+        say(f"Warning: {error}\nThe model is saved all the same.")
+    except KeyboardInterrupt:
+        say(f"Interrupted while logging to MLflow. The new model is saved in {config.out}.")
+        raise SystemExit(INTERRUPTED) from None

@@ -1,0 +1,34 @@
+"""What runs inside a served MLflow model. MLflow calls `_load_pyfunc` with its data folder."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from prefelicit.files import load
+
+MODEL_FILE = "model.skops"
+SETTINGS_FILE = "serving.json"
+
+
+@dataclass(frozen=True)
+class ServedModel:
+    model: Any
+    query: str
+
+    def predict(self, options: pd.DataFrame, params: Any = None) -> pd.DataFrame:
+        """Return each row's `utility`, and its `rank` where the query column is given."""
+        if self.query not in options.columns:
+            return pd.DataFrame({"utility": self.model.utility(options)}, index=options.index)
+        ranked = self.model.rank(options.reset_index(drop=True), query=self.query)
+        return ranked[["utility", "rank"]].sort_index().set_axis(options.index)
+
+    def get_raw_model(self) -> Any:
+        return self.model
+
+
+def _load_pyfunc(path: str) -> ServedModel:
+    settings = json.loads(Path(path, SETTINGS_FILE).read_bytes())
+    return ServedModel(load(Path(path, MODEL_FILE), trusted=settings["trusted"]), settings["query"])

@@ -1,0 +1,70 @@
+import io
+
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+from sklearn.linear_model import LogisticRegression
+
+from prefelicit import PreferenceClassifier, load, make_routes, pairs_from_choices, save
+from prefelicit.cli.main import main
+
+
+@pytest.fixture(scope="module")
+def log():
+    routes, _ = make_routes(n_users=6, n_queries=20, random_state=0)
+    return routes.assign(user=routes["user"].str.replace("u", "0"))
+
+
+@pytest.fixture(scope="module")
+def model_path(log, tmp_path_factory):
+    path = tmp_path_factory.mktemp("rank") / "model.skops"
+    pairs = pairs_from_choices(log, user="user", option="option")
+    save(PreferenceClassifier(basis="linear", user="user").fit(*pairs), path)
+    return path
+
+
+@pytest.fixture
+def options(log):
+    return log.iloc[[0, 60, 1, 61]].reset_index(drop=True).assign(route=["3.10", "3.1", "7", "8"])
+
+
+def rank(model_path, options, *flags):
+    result = CliRunner().invoke(
+        main,
+        ["rank", str(model_path), "-", *flags],
+        input=options.to_csv(index=False),
+        catch_exceptions=False,
+    )
+    if result.exit_code:
+        return None, result.stderr
+    return pd.read_csv(io.StringIO(result.stdout), dtype={"route": str}), result.stderr
+
+
+@pytest.mark.parametrize(
+    ("headers", "flags"),
+    [({}, []), (str.upper, []), ({"user": "who"}, ["--user", "who"])],
+)
+def test_the_command_ranks_as_python_does(model_path, options, headers, flags):
+    ranked, messages = rank(model_path, options.rename(columns=headers), "--query", "query", *flags)
+    expected = load(model_path).rank(options, query="query")
+    assert ranked["utility"].tolist() == pytest.approx(expected["utility"].tolist())
+    assert ranked["rank"].tolist() == expected["rank"].tolist()
+    assert messages == ""
+
+
+def test_unused_columns_come_back_as_typed_and_old_ranks_give_way(model_path, options):
+    ranked, _ = rank(model_path, options.assign(rank=99))
+    assert sorted(ranked["route"]) == ["3.1", "3.10", "7", "8"]
+    assert sorted(ranked["rank"]) == [1, 2, 3, 4]
+
+
+def test_new_users_are_mentioned(model_path, options):
+    assert "(1): 1" in rank(model_path, options.assign(user="1"))[1]
+    assert "no column 'user'" in rank(model_path, options.drop(columns="user"))[1]
+
+
+def test_mistakes_name_their_cause(model_path, options, tmp_path):
+    assert "no column 'cost'" in rank(model_path, options.drop(columns="cost"))[1]
+    assert "row 3" in rank(model_path, options.assign(cost=[1, "inf", 2, 3]))[1]
+    save(LogisticRegression(), tmp_path / "other.skops")
+    assert "holds a LogisticRegression" in rank(tmp_path / "other.skops", options)[1]
