@@ -1,6 +1,7 @@
 """What a fit keeps: levels with their variances, and what it needs to predict a score."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -45,11 +46,15 @@ class SmoothPredictor:
 
     levels: Floats
     experts: Floats
+    gains: Floats
+    middle: float
     top: int
 
     def predict(self, expert: Ints, row: Ints) -> Floats:
-        mean, variance = self.levels[:, row] + self.experts[:, expert]
-        return rounded_mean(mean, np.sqrt(variance), self.top)
+        (level, variance), (offset, noise) = self.levels[:, row], self.experts[:, expert]
+        gain = self.gains[expert]
+        mean = self.middle + gain * (level - self.middle) + offset
+        return rounded_mean(mean, np.sqrt(gain**2 * variance + noise), self.top)
 
 
 @dataclass(frozen=True)
@@ -57,12 +62,30 @@ class Fit:
     """The outcome of either method. `weights` are the predictors'; p and q are in steps."""
 
     estimates: Estimates
-    predictors: list[MarkPredictor | SmoothPredictor]
+    predictors: list[Any]
     weights: Floats
     p: float
     q: float
     n_iter: int
     converged: bool
+
+
+@dataclass(frozen=True)
+class ConstantsPredictor:
+    """Another predictor, extended to the experts who always give one score.
+
+    `position` is each expert's among those whom `others` knows, and `constants` is NaN for
+    them. Both end with a new expert.
+    """
+
+    others: MarkPredictor | SmoothPredictor
+    position: Ints
+    constants: Floats
+
+    def predict(self, expert: Ints, row: Ints) -> Floats:
+        constants = self.constants[expert]
+        expected = self.others.predict(self.position[expert], row)
+        return np.where(np.isnan(constants), expected, constants)
 
 
 def moments(probabilities: Floats) -> Floats:

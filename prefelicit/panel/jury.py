@@ -50,9 +50,10 @@ class Jury:
         split then gives errors of the stated size whichever is the truth.
         """
         total = self.scores.var() + 1 / 12 + (self.top / 4) ** 2 / len(self.scores)
-        means = self.by_project(self.scores) / np.bincount(self.project)
+        counts = np.bincount(self.project, minlength=self.n_projects)
+        means = self.by_project(self.scores) / np.maximum(counts, 1)
         squares = ((self.scores - means[self.project]) ** 2).sum()
-        within = (squares + total) / (len(self.scores) - self.n_projects + 2)
+        within = (squares + total) / (len(self.scores) - np.count_nonzero(counts) + 2)
         return float(np.sqrt(total)), float(np.sqrt(within))
 
 

@@ -14,6 +14,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from prefelicit.core.links import Floats
+from prefelicit.panel.constants import fit_without_constants
 from prefelicit.panel.correlation import level_correlation
 from prefelicit.panel.estimates import Fit
 from prefelicit.panel.joint_map import fit_joint_map
@@ -101,7 +102,7 @@ class ExpertPanelModel(RegressorMixin, BaseEstimator):
         if self._is_map:
             self._fit = self._fit_map(jury, scale, means)
         else:
-            self._fit = fit_posterior(jury, self.max_iter)
+            self._fit = fit_without_constants(jury, lambda rest: fit_posterior(rest, self.max_iter))
         self._scale, self._ids, self._author_of = scale, ids, jury.author
         self._mean_scores = scale.from_steps(means)
         self._n_scores = {"project": n_scores, "expert": np.bincount(jury.expert)}
@@ -133,7 +134,7 @@ class ExpertPanelModel(RegressorMixin, BaseEstimator):
         columns = self._level_columns(self._fit.estimates.projects, confidence)
         columns |= {"n_scores": self._n_scores["project"], "mean_score": self._mean_scores}
         if authors := self._ids["author"]:
-            names = np.append(authors.index().to_numpy(object), [None])  # type: ignore[arg-type]
+            names = np.append(authors.index().to_numpy(object), [None])
             columns["author"] = names[np.minimum(self._author_of, len(authors))]
         return self._table("project", columns)
 

@@ -14,6 +14,11 @@ DAMPING = 0.6
 _LONGEST_LOG_STEP = 0.5
 
 
+def pace(learn: bool) -> float:
+    """Shorter steps, once the priors are fixed, end what oscillation is left."""
+    return 1.0 if learn else 0.4
+
+
 class Width:
     """A standard deviation under a log-normal prior, which keeps a small jury's from 0."""
 
@@ -93,5 +98,6 @@ class Spreads:
         if learn_prior:
             self.population.learn(precision, shift)
         mean, variance = self.population.posterior(precision, shift)
-        self.mean += DAMPING * np.clip(mean - self.mean, -_LONGEST_LOG_STEP, _LONGEST_LOG_STEP)
-        self.variance += DAMPING * (variance - self.variance)
+        rate = DAMPING * pace(learn_prior)
+        self.mean += rate * np.clip(mean - self.mean, -_LONGEST_LOG_STEP, _LONGEST_LOG_STEP)
+        self.variance += rate * (variance - self.variance)

@@ -14,7 +14,7 @@ from prefelicit.panel.smooth import SmoothBeliefs
 # Levels that fall exactly on marks are the bolder claim, and must earn their weight.
 _LOG_ODDS_OF_MARKS = -2.0
 _MOST_MARKS = 13
-_TOLERANCE = 1e-3  # root mean square move of the levels in a sweep, in standard errors
+_TOLERANCE = 2e-3  # root mean square move of the levels in a sweep, in standard errors
 _TRIAL_SWEEPS = 5
 # A model is dropped if this many more sweeps, gaining as its last did, would leave it negligible.
 _PATIENCE, _NEGLIGIBLE = 20, 15.0

@@ -1,5 +1,6 @@
 """The scale that scores are given on: its ends and its step."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -83,7 +84,11 @@ def _common_step(values: Floats) -> float:
     shares = (values[:1002] - values[0]) / length
     for n_steps in range(len(values) - 1, round(1 / _FINEST_STEP)):
         if np.abs(shares * n_steps - np.rint(shares * n_steps)).max() < 10 * _ROUNDING:
-            # A jury that happened to give only 1, 3 and 5 could have given 2 and 4.
-            skips_marks = length <= 10 and length > n_steps and (values == np.rint(values)).all()
-            return 1.0 if skips_marks else length / n_steps
+            step = length / n_steps
+            if (values != np.rint(values)).any():
+                return step
+            # Scores of only 1, 3 and 5 do not rule out 2, nor do 62 and 85 show a step of 23.
+            if length <= 10:
+                return 1.0
+            return float(math.gcd(round(step), 10)) if len(values) <= 3 else step
     return _FINEST_STEP * length

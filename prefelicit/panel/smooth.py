@@ -1,6 +1,6 @@
-"""Posteriors where levels are continuous and experts have offsets: expectation propagation.
+"""Posteriors where levels are continuous and experts have habits: expectation propagation.
 
-    score = round(level + offset + spread · noise), kept within the scale
+    score = round(middle + gain · (level - middle) + offset + spread · noise), kept within the scale
     level = author's level + a deviation that may be skewed and heavy-tailed
 
 A Gaussian message is kept as its precision and its shift, which is precision × mean.
@@ -13,7 +13,7 @@ from prefelicit.core.links import Floats
 from prefelicit.panel.estimates import Estimates, SmoothPredictor, blend
 from prefelicit.panel.jury import Jury, blocks
 from prefelicit.panel.laws import density, rounded_mean
-from prefelicit.panel.population import WEIGHTS, Population, Spreads, Width
+from prefelicit.panel.population import DAMPING, WEIGHTS, Population, Spreads, Width, pace
 from prefelicit.panel.subjuries import shared_doubt
 
 # Kinds of project, in units of p: the usual one, a flop and a hit.
@@ -23,11 +23,12 @@ _PSEUDO_PROJECTS = np.array([20.0, 0.5, 0.5])
 # A score further off than this many standard deviations pulls no harder (Huber's rule).
 _OUTLYING = 3.0
 _MESSAGE_DAMPING = 0.8
+_LEAST_GAIN = 0.05
 _FAR = 1e6
 
 
 class SmoothBeliefs:
-    """Messages between scores, projects, authors and experts' offsets."""
+    """Messages between scores, projects, authors and experts' offsets and gains."""
 
     def __init__(self, jury: Jury) -> None:
         self.jury = jury
@@ -36,6 +37,9 @@ class SmoothBeliefs:
         centre = jury.scores.mean()
         self.spreads = Spreads(jury.n_experts, np.sqrt(max(within**2 - 1 / 12, within**2 / 2)))
         self.offsets = Population(0.0, total, Width(0.4 * within))
+        self.gains = Population(1.0, 0.1, Width(0.1, 0.7))
+        self.middle = centre
+        self._pace = 1.0
         self.has_authors = jury.n_named_authors > 0
         self.authors = Population(centre, 3 * total, Width(0.6 * between))
         self.p = Width(0.8 * between, 0.7)
@@ -49,6 +53,8 @@ class SmoothBeliefs:
         self._sites = np.array([precision, precision * jury.scores])
         self._to_level = self._sites.copy()
         self._to_offset = np.zeros_like(self._sites)
+        self._to_gain = np.zeros_like(self._sites)
+        self._gain_cavity = np.outer([1, 0], np.ones(len(precision)))
         self._to_author = np.zeros((2, jury.n_projects))
         self._level_cavity = np.empty_like(self._sites)
         self._offset_cavity = np.outer([0, self.offsets.width.value**2], np.ones(len(precision)))
@@ -56,6 +62,8 @@ class SmoothBeliefs:
 
     def sweep(self, learn: bool = True) -> None:
         """Update every message once and, with `learn`, the spreads and the priors."""
+        self._pace = pace(learn)
+        self._pass_through_gains(learn)
         self._pass_through_experts(learn)
         self._match_scores(learn)
         self._pass_through_authors(learn)
@@ -72,7 +80,9 @@ class SmoothBeliefs:
         offsets = self.offset_levels - np.array([[offset], [0]])
         author_variance = self.authors.width.value**2 if self.has_authors else 1e-6 * scatter
         offset_variance = self.offsets.width.value**2
-        doubt = shared_doubt(self.jury, self._sites[0], offset_variance, scatter, author_variance)
+        gain, gain_variance = self.gain_levels
+        precision = self._sites[0] * gain[self.jury.expert] ** 2
+        doubt = shared_doubt(self.jury, precision, offset_variance, scatter, author_variance)
         if doubt is not None:
             projects[1] += doubt[0]
             authors[1] += doubt[1]
@@ -80,7 +90,13 @@ class SmoothBeliefs:
         return Estimates(
             projects=self._on_scale(projects, offset, noise),
             authors=self._on_scale(authors, offset + deviation, noise + scatter),
-            log_spreads=np.array([self.spreads.mean, self.spreads.variance]),
+            # An expert who uses half the range, with half the noise, is no more precise.
+            log_spreads=np.array(
+                [
+                    self.spreads.mean - np.log(gain),
+                    self.spreads.variance + np.log1p(gain_variance / gain**2),
+                ]
+            ),
             offsets=offsets,
         )
 
@@ -92,6 +108,8 @@ class SmoothBeliefs:
         return SmoothPredictor(
             np.hstack([self.levels, authors + self._deviation()[:, None]]),
             np.column_stack([experts, self._new_expert()]),
+            np.append(self.gain_levels[0], 1),
+            float(self.middle),
             self.jury.top,
         )
 
@@ -100,7 +118,7 @@ class SmoothBeliefs:
         jury, noise = self.jury, self.spreads.nodes() ** 2
         log_evidence = np.empty((len(WEIGHTS), len(jury.scores)))
         for rows in blocks(len(jury.scores), 4096):
-            mean, variance = self._level_cavity[:, rows] + self._offset_cavity[:, rows]
+            mean, variance = self._gained_level(rows) + self._offset_cavity[:, rows]
             scale = 1 / np.sqrt(variance + noise.take(jury.expert[rows], axis=1))
             low, high = (self._below[rows] - mean) * scale, (self._above[rows] - mean) * scale
             excess = np.maximum(low - _OUTLYING, 0) + np.minimum(high + _OUTLYING, 0)
@@ -113,10 +131,30 @@ class SmoothBeliefs:
             slope = WEIGHTS @ slopes
             curvature = WEIGHTS @ (curvatures / (1 + excess / _OUTLYING) - (slopes - slope) ** 2)
             site = _site(mean, variance, slope, curvature)
-            self._sites[:, rows] += _MESSAGE_DAMPING * (site - self._sites[:, rows])
-            self._to_level[:, rows] = _subtract(self._sites[:, rows], self._offset_cavity[:, rows])
+            self._sites[:, rows] += _MESSAGE_DAMPING * self._pace * (site - self._sites[:, rows])
+            self._pass_to_level_and_gain(rows, slope, curvature)
         self.log_score = float(-np.log(WEIGHTS @ np.exp(-log_evidence.clip(min=-300))).sum())
         self.spreads.learn(log_evidence, jury, learn)
+
+    def _gained_level(self, rows: slice) -> Floats:
+        """Return the mean and variance of middle + gain · (level - middle), for each score."""
+        (level, variance), (gain, doubt) = self._level_cavity[:, rows], self._gain_cavity[:, rows]
+        level = level - self.middle
+        return np.array(
+            [self.middle + gain * level, gain**2 * variance + doubt * (level**2 + variance)]
+        )
+
+    def _pass_to_level_and_gain(self, rows: slice, slope: Floats, curvature: Floats) -> None:
+        (level, variance), (gain, doubt) = self._level_cavity[:, rows], self._gain_cavity[:, rows]
+        level = level - self.middle
+        rest = np.array([self.middle * (1 - gain), doubt * (level**2 + variance)])
+        message = _subtract(self._sites[:, rows], rest + self._offset_cavity[:, rows])
+        self._to_level[:, rows] = message * [gain**2, gain]
+        # A gain moves the score's mean, and also the variance that the level's doubt gives it.
+        information = np.maximum(curvature, 0) * level**2 + 2 * (curvature * gain * variance) ** 2
+        rise = slope * level + (slope**2 - curvature) * gain * variance
+        site = np.array([information, rise + information * gain]) * (1 + information * doubt)
+        self._to_gain[:, rows] += DAMPING * self._pace * (site - self._to_gain[:, rows])
 
     def _pass_through_experts(self, learn: bool) -> None:
         jury = self.jury
@@ -125,16 +163,27 @@ class SmoothBeliefs:
             others = self._seen.take(project, axis=1) - self._to_level[:, rows]
             prior = self._from_author.take(project, axis=1)
             self._level_cavity[:, rows] = self._level_given(others, prior)
-            self._to_offset[:, rows] = _subtract(self._sites[:, rows], self._level_cavity[:, rows])
-        seen = jury.by_expert(self._to_offset)
+            self._to_offset[:, rows] = _subtract(self._sites[:, rows], self._gained_level(rows))
+        self.offset_levels = self._pool(self.offsets, self._to_offset, self._offset_cavity, learn)
+
+    def _pass_through_gains(self, learn: bool) -> None:
+        self.gain_levels = self._pool(self.gains, self._to_gain, self._gain_cavity, learn)
+        # Larger gains with closer levels fit just as well, so the mean gain is held at 1.
+        excess = self.gain_levels[0].mean() - 1
+        for gains in (self.gain_levels[0], self._gain_cavity[0]):
+            np.maximum(gains - excess, _LEAST_GAIN, out=gains)
+
+    def _pool(self, prior: Population, messages: Floats, cavity: Floats, learn: bool) -> Floats:
+        """Return a trait of each expert, and fill `cavity` with it as the other scores show it."""
+        seen = self.jury.by_expert(messages)
         if learn:
-            self.offsets.learn(*seen)
-        mean, variance = self.offsets.posterior(*seen)
-        self.offset_levels = np.array([mean, variance])
+            prior.learn(*seen)
+        mean, variance = prior.posterior(*seen)
         beliefs = np.array([1 / variance, mean / variance])
-        for rows in blocks(len(jury.scores)):
-            belief = beliefs.take(jury.expert[rows], axis=1)
-            self._offset_cavity[:, rows] = _moments(belief - self._to_offset[:, rows])
+        for rows in blocks(len(self.jury.scores)):
+            belief = beliefs.take(self.jury.expert[rows], axis=1)
+            cavity[:, rows] = _moments(belief - messages[:, rows])
+        return np.array([mean, variance])
 
     def _pass_through_authors(self, learn: bool) -> None:
         self._seen = self.jury.by_project(self._to_level)
@@ -143,7 +192,7 @@ class SmoothBeliefs:
         slope = (kinds * slopes).sum(axis=0)
         curvature = slope**2 - (kinds * (slopes**2 - curvatures)).sum(axis=0)
         site = _site(author[0], author[1], slope, curvature)
-        self._to_author += _MESSAGE_DAMPING * (site - self._to_author)
+        self._to_author += _MESSAGE_DAMPING * self._pace * (site - self._to_author)
         if learn:
             self._learn_authors()
         self._from_author = self._author_cavity()

@@ -26,12 +26,15 @@ def shared_doubt(
     n_experts = jury.n_experts
     if n_experts > MAX_EXPERTS or jury.n_projects * n_experts**2 > _MAX_OPERATIONS:
         return None
-    scores = sparse.csr_array((precision, (jury.project, jury.expert)))
+    scores = sparse.csr_array(
+        (precision, (jury.project, jury.expert)), (jury.n_projects, n_experts)
+    )
     project_variance = 1 / (jury.by_project(precision) + 1 / p_variance)
     borrowed = project_variance / p_variance
     # How far each level falls when an offset rises by one: an author's, then a project's directly.
     coupling = sparse.csr_array(
-        (precision * borrowed[jury.project], (jury.author[jury.project], jury.expert))
+        (precision * borrowed[jury.project], (jury.author[jury.project], jury.expert)),
+        (jury.n_authors, n_experts),
     )
     author_precision = 1 / author_variance + jury.by_author(1 - borrowed) / p_variance
     of_authors = sparse.diags_array(1 / author_precision) @ coupling

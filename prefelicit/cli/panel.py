@@ -1,0 +1,90 @@
+"""`prefelicit panel`: the levels of projects, authors and experts, from a table of scores."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import click
+
+from prefelicit.cli.inputs import TABLE, reading_options
+from prefelicit.cli.output import print_table, say
+
+
+@click.command()
+@click.argument("data", type=TABLE)
+@click.option(
+    "--show",
+    type=click.Choice(["projects", "authors", "experts", "correlation"], case_sensitive=False),
+    default="projects",
+    show_default=True,
+    help="The table to print.",
+)
+@click.option("--expert", metavar="COLUMN", help="Who gave the score.  [default: expert]")
+@click.option("--project", metavar="COLUMN", help="What was scored.  [default: project]")
+@click.option("--author", metavar="COLUMN", help="Whose project it is.  [default: author, if any]")
+@click.option("--score", metavar="COLUMN", help="Higher is better.  [default: score]")
+@click.option("--ignore", metavar="COLUMN", multiple=True, help="Leave this column out.")
+@click.option(
+    "--scale", nargs=2, type=float, metavar="LOW HIGH", help="Refuse scores beyond these."
+)
+@click.option("--step", type=float, help="With --scale, refuse scores between its marks.")
+@click.option(
+    "--method",
+    type=click.Choice(["posterior", "map"], case_sensitive=False),
+    default="posterior",
+    show_default=True,
+    help="Posterior means with intervals, or Vorobev's joint maximum.",
+)
+@click.option(
+    "--report",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE.html",
+    help="Also write a page with every table.",
+)
+@reading_options
+def command(
+    data: str,
+    show: str,
+    ignore: tuple[str, ...],
+    scale: tuple[float, float] | None,
+    step: float | None,
+    method: str,
+    report: Path | None,
+    **columns: str | None,
+) -> None:
+    """Weigh an expert panel's scores.
+
+    DATA has one row per score, with the columns expert, project, score and, optionally, author.
+    Or it is a sheet with one row per project and one column per expert.
+    """
+    from prefelicit.cli.panel_input import naming_cells, read_scores
+    from prefelicit.panel import ExpertPanelModel
+
+    if step is not None and scale is None:
+        raise ValueError("--step needs --scale LOW HIGH.")
+    if report:
+        from prefelicit.reports import check_report_path
+
+        check_report_path(report)
+    scores = read_scores(data, columns, ignore)
+    stated = scale if scale is None or step is None else (*scale, step)
+    with naming_cells(scores):
+        panel = ExpertPanelModel(method, scale=stated).fit(scores, scores["score"])
+
+    if show == "correlation":
+        table = panel.author_expert_correlation().to_frame().T.astype({"n_people": int})
+    else:
+        table = getattr(panel, show)().reset_index()
+    if table.empty:
+        raise ValueError("No project has an author. Name the authors' column with --author.")
+    low, high, mark = panel.scale_
+    say(
+        f"{len(scores):,} scores of {len(panel.projects()):,} projects by {len(panel.experts()):,} "
+        f"experts, on a scale from {low:g} to {high:g} in steps of {mark:g}."
+    )
+    if report:
+        from prefelicit.reports import panel_report
+
+        panel_report(panel, source=None if data == "-" else Path(data).name).save(report)
+        say(f"Wrote {report}.")
+    print_table(table)

@@ -1,0 +1,19 @@
+"""Plots, and self-contained HTML pages that a colleague can read."""
+
+from prefelicit.reports.drawing import Drawing
+from prefelicit.reports.page import Page, check_report_path
+from prefelicit.reports.panel import panel_report, plot_panel
+from prefelicit.reports.rating import plot_leaderboard, rating_report
+from prefelicit.reports.scales import plot_scales, scale_report
+
+__all__ = [
+    "Drawing",
+    "Page",
+    "check_report_path",
+    "panel_report",
+    "plot_leaderboard",
+    "plot_panel",
+    "plot_scales",
+    "rating_report",
+    "scale_report",
+]

@@ -1,0 +1,92 @@
+from io import StringIO
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from click.testing import CliRunner
+
+from prefelicit.cli.main import main
+
+DATA = Path(__file__).parents[2] / "data"
+SHEET = "entry,ann,bob,cy\nA,1,2,2\nB,4,5,5\nC,3,2,4\nD,5,4,4\n"
+
+
+def run(*arguments, text=None):
+    return CliRunner().invoke(main, ["panel", *map(str, arguments)], input=text)
+
+
+def table(*arguments, text=None):
+    result = run(*arguments, text=text)
+    assert result.exit_code == 0, result.output
+    return pd.read_csv(StringIO(result.stdout), index_col=0)
+
+
+@pytest.mark.parametrize("show", ["projects", "authors", "experts"])
+def test_rows_and_sheet_agree(show):
+    rows = table(DATA / "panel.csv", "--show", show)
+    pd.testing.assert_frame_equal(rows, table(DATA / "panel_sheet.csv", "--show", show))
+    assert (rows.index.name, rows.columns[0]) == (show[:-1], "level")
+    assert rows["level"].is_monotonic_decreasing
+
+
+def test_correlation_and_map():
+    assert table(DATA / "panel.csv", "--show", "correlation")["n_people"].item() == 8
+    assert set(table(DATA / "panel.csv", "--method", "map")["level"]) <= set(range(-3, 4))
+
+
+def test_named_columns_with_decimal_commas_and_blank_scores():
+    text = "Points;Judge;Entry\n2,5;1;007\n3;2;007\n;1;08\n4,5;2;08\n"
+    result = run("-", "--expert", "judge", "--project", "entry", "--score", "points", text=text)
+    assert [line.split(",")[0] for line in result.stdout.splitlines()] == ["project", "08", "007"]
+    assert "no score, the first at row 4" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "entry,ann,bob,cy,Total\nA,1,2,2,5\nB,4,5,5,14\nC,3,2,4,9\nD,5,4,4,13\nMean,3,3,4,10\n",
+        "entry,ann,bob,cy,Summe\nA,1,2,2,5\nB,4,5,5,14\nC,3,2,4,9\nD,5,4,4,13\n",
+        "entry,ann,bob,cy,Moyenne\nA,1,2,2,1.7\nB,4,5,5,4.7\nC,3,2,4,3\nD,5,4,4,4.3\n",
+        "note,Project,ann,bob,cy\nok,A,1,2,2\n,B,4,5,5\n,C,3,2,4\n,D,5,4,4\nlate,E,,,\n",
+    ],
+)
+def test_a_sheets_summaries_and_notes_are_no_experts(text):
+    pd.testing.assert_frame_equal(table("-", text=text), table("-", text=SHEET))
+    assert "Left out" in run("-", text=text).stderr
+
+
+def test_a_budget_is_refused_until_it_is_ignored():
+    text = "entry,ann,bob,cy,budget\nA,1,2,2,900\nB,4,5,5,700\nC,3,2,4,80\nD,5,4,4,400\n"
+    assert "'budget' is on another scale" in run("-", text=text).stderr
+    pd.testing.assert_frame_equal(
+        table("-", "--ignore", "Budget", text=text), table("-", text=SHEET)
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "arguments", "message"),
+    [
+        ("expert,project,score\nx,A,1\ny,A,2\nx,A,3\n", [], "twice, at rows 2 and 4"),
+        ("expert,project,author,score\nx,A,p,1\ny,A,q,2\n", [], "'p' and 'q', at rows 2 and 3"),
+        ("expert,project,score\nx,A,1\ny,A,7\n", ["--scale", -3, 3], "7 at row 3 is off"),
+        (SHEET, ["--scale", 1, 4], "Column 'bob': The score 5 at row 3 is off"),
+        (SHEET.replace("3,2,4", "3,good,4"), [], "'good'"),
+        (SHEET, ["--show", "authors"], "No project has an author"),
+        (SHEET, ["--step", 1], "--step needs --scale"),
+        (SHEET, ["--report", "scores.csv"], "must end in .html"),
+        ("judge,entry,points\n1,1,4\n1,2,3\n2,1,5\n", [], "name the columns with --expert"),
+        ("expert,project,points\nx,A,1\ny,A,2\n", [], "no column 'score'"),
+    ],
+)
+def test_mistakes(text, arguments, message):
+    result = run("-", *arguments, text=text)
+    assert result.exit_code == 1
+    assert message in result.stderr
+    assert not result.stdout
+
+
+def test_report(tmp_path):
+    printed = table(DATA / "panel.csv", "--report", tmp_path / "jury.html")
+    page = (tmp_path / "jury.html").read_text(encoding="utf-8")
+    assert all(project in page for project in printed.index)
+    assert "8 people are both authors and experts" in page
