@@ -94,7 +94,8 @@ def test_panels(method, path):
     rng = np.random.default_rng(0)
     cells = [(f"e{e}", f"p{p}", f"a{p % 4}") for e in range(3) for p in range(12)]
     panel = pd.DataFrame(cells, columns=["expert", "project", "author"])
-    model = ExpertPanelModel(method=method).fit(panel, rng.integers(1, 6, len(panel)))
+    scores = np.where(panel["expert"] == "e0", 3, rng.integers(1, 6, len(panel)))
+    model = ExpertPanelModel(method=method).fit(panel, scores)
     save(model, path)
     loaded = load(path)
     for table in ("projects", "authors", "experts"):
