@@ -18,6 +18,8 @@ from prefelicit.core.newton import Solve
 DENSE_ITEMS = 250
 # Well-mixed graphs need a handful of iterations. One that needs more may be a chain.
 _PATIENCE = 12
+# Where opponents are well mixed, most items lie within two steps of the same distance from any.
+_CHAIN_SPREAD = 4
 _BAND_CELLS = 30_000_000
 _BAND_FLOPS_PER_EDGE = 5_000
 
@@ -51,7 +53,7 @@ class Graph:
         result -= values.take(self.second)
         return result
 
-    def totals(self, values: Floats) -> tuple[Floats, Floats]:
+    def totals(self, values: Floats) -> tuple[np.ndarray, np.ndarray]:
         """Return each item's sum of edge values: where it is first, and where it is second."""
         if self.n_items <= DENSE_ITEMS:
             n = self.n_items
@@ -65,10 +67,26 @@ class Graph:
             return values - values.sum(axis=0) / self.n_items
         return values - (self._group_means @ values)[self.groups]
 
+    def is_chain(self) -> bool:
+        """Whether the largest group, group 0, is strung out although each item meets several."""
+        members = np.flatnonzero(self.groups == 0)
+        if len(members) < 10 * _CHAIN_SPREAD:
+            return False
+        edges = self.adjacency(np.ones(len(self.first)))
+        edges = edges + edges.T
+        if np.median(np.diff(edges.indptr)[members]) < 4:
+            return False
+        # The item farthest from any other lies at one end.
+        start = members[0]
+        for _ in range(2):
+            steps = csgraph.dijkstra(edges, indices=start, unweighted=True)[members]
+            start = members[steps.argmax()]
+        return bool(np.ptp(np.percentile(steps, [25, 75])) >= _CHAIN_SPREAD)
+
     def adjacency(self, weights: Floats) -> sparse.csr_array:
         return sparse.csr_array((weights, *self._pattern), shape=(self.n_items, self.n_items))
 
-    def dense(self, weights: Floats, ridge: float) -> tuple[Floats, Floats]:
+    def dense(self, weights: Floats, ridge: float) -> tuple[np.ndarray, Floats]:
         """Return Laplacian + ridge, made definite, and what that adds to its inverse's diagonal.
 
         The addition acts only on each group's constant vector, so centred solutions are unchanged.

@@ -67,7 +67,7 @@ class Information:
         if self._exact:
             inverse = self._solve(np.eye(scores.shape[1])) if self._n_extra else self._covariance
             blocks = (scores[start : start + 512] @ inverse for start in range(0, n_rows, 512))
-            return sum(np.einsum("ij,ij->j", block, block) for block in blocks)
+            return np.sum([np.einsum("ij,ij->j", block, block) for block in blocks], axis=0)
         rng = np.random.default_rng(0)
         solved, local = np.zeros((2, scores.shape[1]))
         for _ in range(_MAX_DRAWS // _BATCH // 2):

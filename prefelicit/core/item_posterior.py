@@ -8,7 +8,7 @@ from prefelicit.core.dense import inverse_and_log_det
 from prefelicit.core.graph import DENSE_ITEMS, Graph
 from prefelicit.core.likelihood import GradedLikelihood
 from prefelicit.core.links import Floats
-from prefelicit.core.newton import Mode
+from prefelicit.core.newton import Mode, Solve
 
 # With this much curvature an item, the posterior is Gaussian to about a percent.
 _WELL_MEASURED = 25.0
@@ -62,7 +62,7 @@ class _Gaussian:
         if self._exact:
             matrix, excess = graph.dense(curvature, ridge)
             self._inverse = inverse_and_log_det(matrix)[0]
-            self._solve = self._inverse.__matmul__
+            self._solve: Solve = self._inverse.__matmul__
             variances = self._inverse.diagonal() - excess
             self.shares = 1 - 1 / graph.group_sizes[graph.groups] - ridge * variances
         else:

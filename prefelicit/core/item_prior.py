@@ -9,6 +9,7 @@ stationary where
 typical width to both sides, so that the width can neither collapse nor run away.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -58,11 +59,12 @@ def _learn_width(
     """Find the root of the stationarity condition in log(width), by guarded secant steps."""
     n = design.n_items
     imaginary = _IMAGINARY_ITEMS * (_TYPICAL_WIDTH * unit) ** 2
-    log_width = 0.5 * np.log((1.5 * coef @ coef + imaginary) / (n + _IMAGINARY_ITEMS))
+    # Shares of wins understate the spread of strengths.
+    log_width = 0.5 * math.log((1.5 * coef @ coef + imaginary) / (n + _IMAGINARY_ITEMS))
     thresholds, last = None, None
     low, high = -np.inf, np.inf
     for _ in range(_MAX_ROUNDS):
-        precision = _precision(design, np.exp(log_width), unit)
+        precision = _precision(design, math.exp(log_width), unit)
         mode = find_mode(
             design, likelihood, precision, coef=coef, thresholds=thresholds, tol=1e-3 * n
         )
@@ -85,7 +87,7 @@ def _learn_width(
         thresholds = mode.thresholds
         if abs(step) < _WIDTH_TOLERANCE:
             break
-    precision = _precision(design, np.exp(log_width), unit)
+    precision = _precision(design, math.exp(log_width), unit)
     mode = find_mode(design, likelihood, precision, coef=coef, thresholds=thresholds, tol=tol)
     return ItemFit(mode, precision, extra + sensitivity**2 / information)
 

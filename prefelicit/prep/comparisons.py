@@ -124,13 +124,15 @@ def read_comparisons(
     if not sides.size and judges is None and np.prod(shape, dtype=float) <= n_rows:
         # Few items: count before any other pass over the rows.
         cells = _pack(rows, shape)
-        counts = np.bincount(cells, weights)
+        counts: np.ndarray = np.bincount(cells, weights)
         cells = np.flatnonzero(counts)
         rows, weights, sides = _unpack(cells, shape), counts[cells], np.empty((len(cells), 0))
     elif weights is not None and not weights.all():
         kept = weights > 0
         rows, weights, sides = (a[kept], b[kept], outcomes[kept]), weights[kept], sides[kept]
         judges = None if judges is None else judges[kept]
+    if judges is not None and not np.ptp(judges):
+        raise ValueError("Errors clustered by judge need at least two judges.")
     first, second, outcomes = a_items.take(rows[0]), b_items.take(rows[1]), rows[2]
     if (first == second).any():
         same = a_items[a] == b_items[b]
@@ -219,17 +221,16 @@ def _read_outcomes(y: Any, scale: str, n_rows: int) -> tuple[Ints, Floats, bool]
     grades, binary = read_grades(y, scale)
     if len(grades) != n_rows:
         raise ValueError(f"X has {n_rows} rows, but y has {len(grades)}.")
-    return *pd.factorize(grades, size_hint=64), binary
+    codes, distinct_grades = pd.factorize(grades, size_hint=64)
+    return codes, distinct_grades, binary
 
 
 def _read_judges(judge: Any, n_rows: int) -> Ints:
     if np.shape(judge) != (n_rows,):
         raise ValueError(f"judge has shape {np.shape(judge)}, but there are {n_rows} rows.")
-    codes, ids = encode_ids(pd.Series(judge))
+    codes = encode_ids(pd.Series(judge))[0]
     if codes.min() < 0:
         raise ValueError(f"The judge is missing at position {codes.argmin()}.")
-    if len(ids) < 2:
-        raise ValueError("Errors clustered by judge need at least two judges.")
     return codes
 
 
@@ -243,7 +244,8 @@ def _number_items(
         with suppress(ValueError, OverflowError):
             ids = ids.astype(np.int64)
     items, places = np.unique(ids, return_inverse=True)
-    return items, *np.split(places.astype(np.int32), [len(a_ids)])
+    places = places.astype(np.int32)
+    return items, places[: len(a_ids)], places[len(a_ids) :]
 
 
 def _text(value: Any) -> str:

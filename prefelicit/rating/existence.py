@@ -30,7 +30,7 @@ def confounded_side(data: Comparisons) -> int | None:
     imitations = graph.solver(np.ones(len(sides)), 0.0, 1e-11)(totals)
     residuals = sides - np.column_stack([graph.differences(column) for column in imitations.T])
     left_over = np.zeros(sides.shape[1])
-    diagonal = np.linalg.qr(residuals, mode="r").diagonal()
+    diagonal = np.diagonal(np.linalg.qr(residuals, mode="r"))
     left_over[: len(diagonal)] = np.abs(diagonal)
     lost = np.flatnonzero(left_over <= 1e-7 * np.linalg.norm(sides, axis=0))
     return int(lost[0]) if len(lost) else None
@@ -38,12 +38,13 @@ def confounded_side(data: Comparisons) -> int | None:
 
 def has_runaway(data: Comparisons) -> bool:
     """Whether some direction narrows no observed outcome's interval and widens one."""
-    if data.sides.size:
+    large = len(data.levels) > _LARGEST_PROGRAMME
+    if data.sides.size or large:
         # A fit that settles with every outcome still in doubt is a proof, and a cheaper one.
         design, likelihood = _design(data), GradedLikelihood(LINKS["logit"], data.levels)
         mode = find_mode(design, likelihood, np.zeros(design.n_coefficients), tol=1e-6)
         settled = mode.converged and mode.terms.curvature.min() > 1e-5
-        if settled or len(data.levels) > _LARGEST_PROGRAMME:
+        if settled or large:
             return not mode.converged
     widening = _widening(data)
     total = widening.sum(axis=0)

@@ -108,7 +108,7 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
         self.coef_ = mode.coef[n:] / units
         self.thresholds_ = cut_points(mode.thresholds, data.ties)
         self.n_options_, self.options_reason_ = data.n_options, reason
-        self.classes_ = _classes(data, getattr(y, "dtype", None) or np.asarray(y).dtype)
+        self.classes_ = _classes(data, np.asarray(y).dtype)
         self.prior_width_ = float(fit.precision[0] ** -0.5) if fit.precision[0] else np.inf
         self.log_likelihood_ = -mode.terms.loss
         if not data.levels.any():
@@ -116,12 +116,12 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
             self.log_likelihood_ = float(data.weights @ log_p[:-1])
         self.n_iter_ = mode.n_iter
         self.n_features_in_ = 2 + len(units)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X.columns):
             self.feature_names_in_ = np.array(X.columns.tolist())
         self._data = vars(data)
         self._link, self._precision = self.link, fit.precision
-        self._extra_variance = fit.extra_variance
+        self._learned, self._extra_variance = width is None, fit.extra_variance
         return self
 
     def decision_function(self, X: Any) -> Floats:
@@ -163,11 +163,21 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
         `low` and `high` bound an interval of this `level` for the strength, measured from its
         group's mean. Ranks are within a group: groups were never compared with each other.
         """
-        n = len(self._checked().items_)
+        check_is_fitted(self)
+        n = len(self.items_)
+        graph = Graph(self._data["first"], self._data["second"], self.groups_ - 1)
+        if self._learned and graph.is_chain():
+            warnings.warn(
+                "The items form a long chain, each meeting only its neighbours. If opponents were "
+                "matched by strength, the learned prior hides real differences along the chain "
+                "and the intervals are too narrow. Use no prior, or a wide one such as 100.",
+                stacklevel=2,
+            )
         errors = np.sqrt(self._variances()[:n] + self._extra_variance)
         ranks = rank_in_groups(self.strengths_, self.groups_)
         order = np.lexsort((ranks, self.groups_))
-        columns = {"strength": self.strengths_, **self._interval(self.strengths_, errors, level)}
+        columns: dict[str, np.ndarray] = {"strength": self.strengths_}
+        columns |= self._interval(self.strengths_, errors, level)
         columns |= {"rank": ranks, "group": self.groups_}
         return pd.DataFrame(
             {name: values[order] for name, values in columns.items()},
@@ -176,7 +186,8 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
 
     def coef_table(self, level: float = 0.95) -> pd.DataFrame:
         """Return estimate, se, low and high for each side effect and each positive threshold."""
-        data = Comparisons(**self._checked()._data)
+        check_is_fitted(self)
+        data = Comparisons(**self._data)
         thresholds = self.thresholds_[self.thresholds_ > 0]
         errors = np.sqrt(self._variances()[len(self.items_) :])
         errors[: len(self.coef_)] /= scaled_sides(data)[1]
@@ -192,10 +203,6 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.string = tags.input_tags.categorical = True
         return tags
-
-    def _checked(self) -> Self:
-        check_is_fitted(self)
-        return self
 
     def _width(self) -> float | None:
         """Check the parameters, and return the prior's width: None if it is to be learned."""
@@ -277,7 +284,7 @@ def _problem(
     return design, GradedLikelihood(LINKS[link], data.levels, data.weights), units
 
 
-def _classes(data: Comparisons, dtype: Any) -> np.ndarray:
+def _classes(data: Comparisons, dtype: np.dtype) -> np.ndarray:
     if dtype.kind == "b" or data.zero_one:
         return np.array([0, 1], dtype=bool if dtype.kind == "b" else int)
     grades = np.concatenate([-data.sizes[::-1], [0] * data.ties, data.sizes])

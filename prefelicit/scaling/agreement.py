@@ -8,8 +8,8 @@ from scipy import special
 from prefelicit.scaling.dominance import case_v
 from prefelicit.scaling.matrices import read_counts, read_shares, read_totals, require_complete
 
-# The variance of arcsin √p in squared degrees, times n, as Mosteller rounds it.
-_ARCSINE_VARIANCE = 821
+# The variance of arcsin √p in squared degrees, times n; tables round it to 821.
+_ARCSINE_VARIANCE = np.degrees(0.5) ** 2
 
 
 class MostellerTest(NamedTuple):

@@ -47,15 +47,11 @@ def read_matrix(matrix: Any) -> tuple[Floats, pd.Index]:
 
     Labelled columns are put in the order of the rows.
     """
-    try:
-        table = pd.DataFrame(matrix) if np.ndim(matrix) == 2 else None
-    except ValueError:
-        table = None
-    if table is None or len(table) != len(table.columns) or len(table) < 2:
-        found = (
-            "" if table is None else f", but it has {len(table)} rows and {table.shape[1]} columns"
-        )
+    shape = matrix.shape if hasattr(matrix, "shape") else np.array(matrix, dtype=object).shape
+    if len(shape) != 2 or shape[0] != shape[1] or shape[0] < 2:
+        found = f", but it has {shape[0]} rows and {shape[1]} columns" if len(shape) == 2 else ""
         raise ValueError(f"The matrix must be square, with at least two items{found}.")
+    table = pd.DataFrame(matrix)
     table, items = _aligned(table)
     cells = table.apply(pd.to_numeric, errors="coerce").to_numpy(float, True, np.nan)
     np.fill_diagonal(cells, 0)
@@ -88,12 +84,12 @@ def read_shares(matrix: Any) -> tuple[Floats, pd.Index]:
 
 
 def read_totals(counts: Floats, n: float | None) -> Floats:
-    """Return the number of judgements of each pair: `n` if given, else what the counts add to."""
+    """Return the number of judgements of each pair, from counts or from shares of `n` judges."""
     totals = counts + counts.T
     if n is not None:
         if not 0 < n < np.inf:
             raise ValueError(f"n, the number of judges, must be positive, not {n!r}.")
-        return n * (totals > 0)
+        return n * totals / (1 if totals.max() < 1.02 else totals.max())
     # Ones, zeros and halves are also the counts of a single judge.
     if np.allclose(totals[totals > 0], 1, atol=0.02) and (2 * counts % 1).any():
         raise ValueError("The matrix holds proportions, so give n, the number of judges.")

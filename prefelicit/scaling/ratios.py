@@ -40,7 +40,7 @@ def consistency_ratio(ratios: Any) -> float:
     k = len(items)
     if k == 2:
         return 0.0
-    # Past the table, the index follows Alonso and Lamata's line for the mean eigenvalue.
+    # Past the table, a random matrix's mean eigenvalue is close to linear in its size.
     random = _RANDOM_INDEX[k - 3] if k <= 15 else (1.7699 * k - 4.3513) / (k - 1)
     return max(0.0, (value - k) / (k - 1) / random)
 

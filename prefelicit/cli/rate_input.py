@@ -1,0 +1,199 @@
+"""The layouts that `prefelicit rate` reads: outcomes, winners, scores, or a matrix."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from prefelicit.cli.inputs import read_input
+from prefelicit.cli.output import say
+from prefelicit.files import find_column, match_columns
+from prefelicit.prep.ids import id_text
+from prefelicit.prep.outcomes import as_grades
+from prefelicit.scaling.matrices import read_counts, read_totals
+
+_PAIRS = [("a", "b"), ("left", "right"), ("model_a", "model_b"), ("item_a", "item_b")]
+_OUTCOMES = ["outcome", "winner", "result"]
+_USUAL = [*(name for pair in _PAIRS for name in pair), *_OUTCOMES, "loser"]
+_LABELS = ("a", "b", "outcome", "winner", "loser", "judge")
+_NUMBERS = ("score_a", "score_b", "weight")
+# Each flag, the flags that it needs, and those that it rules out.
+_RULES = {
+    "a": (["b"], ["loser"]),
+    "b": (["a"], []),
+    "loser": (["winner"], ["outcome", "score_a", "options", "scale"]),
+    "winner": ([], ["outcome", "score_a"]),
+    "score_a": (["score_b"], ["outcome", "options", "scale"]),
+    "score_b": (["score_a"], []),
+    "margin": (["score_a"], []),
+    "options": ([], ["scale"]),
+    "matrix": ([], [*_LABELS, *_NUMBERS, "side", "options", "scale"]),
+}
+
+
+@dataclass(frozen=True)
+class Rows:
+    X: pd.DataFrame
+    y: np.ndarray
+    weights: pd.Series | np.ndarray | None = None
+    judges: pd.Series | None = None
+
+
+def read_rate_input(path: str, flags: dict[str, Any]) -> Rows | pd.DataFrame:
+    """Return comparison rows, or a matrix whose cells favour their row's item."""
+    _check_flags(flags)
+    labels = [flags[name] for name in _LABELS]
+    numbers = [*(flags[name] for name in _NUMBERS), *flags["side"]]
+    usual = [] if flags["matrix"] else [name for name in _USUAL if name not in numbers]
+    table = read_input(path, text=[*labels, *usual], used=[*labels, *numbers])
+    named = any(flags[name] for name in flags if name != "matrix")
+    if flags["matrix"] or (not named and _is_matrix(table)):
+        return _matrix(table, flags["matrix"])
+
+    def column(flag: str, name: str | None = None) -> Any:
+        name = name or flags[flag]
+        return name and table[find_column(table, name, _spelled(flag))]
+
+    flags = _with_usual_names(table, flags)
+    if flags["loser"]:
+        a, b, y = column("winner"), column("loser"), np.ones(len(table))
+    else:
+        a, b = column("a"), column("b")
+        if flags["score_a"]:
+            y = _from_scores(column("score_a"), column("score_b"), flags["margin"])
+        else:
+            options = flags["options"] and flags["options"].split(",")
+            outcomes = column("outcome" if flags["outcome"] else "winner")
+            y = as_grades(outcomes, a, b, options=options, scale=flags["scale"] or "auto")
+        counts = [f"{(np.sign(y) == sign).sum():,}" for sign in (1, -1, 0)]
+        say(f"Rows won by {a.name}: {counts[0]}; by {b.name}: {counts[1]}; tied: {counts[2]}.")
+    if not flags["weight"]:
+        for name in match_columns(table, ["count", "weight"]).columns:
+            if name in ("count", "weight"):
+                say(f"Warning: each row counts once. To use {name!r}, add --weight {name}.")
+    X = pd.concat([a, b, *(column("side", name) for name in flags["side"])], axis=1)
+    return Rows(X, y, column("weight"), column("judge"))
+
+
+def rows_of_matrix(matrix: pd.DataFrame, n_judges: float | None) -> Rows:
+    """Return one weighted row for each cell."""
+    with naming_flags():
+        counts, items = read_counts(matrix)
+        totals = read_totals(counts, n_judges)
+    i, j = np.nonzero(counts)
+    weights = totals[i, j] * counts[i, j] / (counts[i, j] + counts[j, i])
+    return Rows(pd.DataFrame({"a": items[i], "b": items[j]}), np.ones(len(i)), weights)
+
+
+@contextmanager
+def naming_flags() -> Iterator[None]:
+    """Turn the advice in a scale's error from Python's names to the command's."""
+    try:
+        yield
+    except ValueError as error:
+        message = str(error).replace("give n,", "give --n-judges,")
+        message = message.replace("use ratio_matrix first", "use another --method")
+        message = re.sub(
+            r"Use ([\w, ]+\.)$",
+            lambda advice: "Use --method " + advice[1].replace("_", "-"),
+            message.replace("PairedComparisonModel", "model"),
+        )
+        raise ValueError(message) from error
+
+
+def _check_flags(flags: dict[str, Any]) -> None:
+    for name, (needed, barred) in _RULES.items():
+        if not flags[name]:
+            continue
+        for other in needed:
+            if not flags[other]:
+                raise ValueError(f"{_spelled(name)} needs {_spelled(other)}.")
+        for other in barred:
+            if flags[other]:
+                raise ValueError(f"{_spelled(name)} cannot be used with {_spelled(other)}.")
+
+
+def _with_usual_names(table: pd.DataFrame, flags: dict[str, Any]) -> dict[str, Any]:
+    """Fill in the columns that no flag names, where only one reading is possible."""
+    if flags["loser"]:
+        return flags
+    headers = set(match_columns(table, _USUAL).columns)
+    flags = dict(flags)
+    pairs = [pair for pair in _PAIRS if set(pair) <= headers]
+    outcomes = [name for name in _OUTCOMES if name in headers]
+    told = flags["outcome"] or flags["score_a"]
+    if not flags["a"] and len(pairs) == 1:
+        flags["a"], flags["b"] = pairs[0]
+    elif not flags["a"] and not told and "loser" in headers and outcomes == ["winner"]:
+        return flags | {"winner": flags["winner"] or "winner", "loser": "loser"}
+    if not told and not flags["winner"] and len(outcomes) == 1:
+        flags["outcome"] = outcomes[0]
+    if not flags["a"] or not (flags["outcome"] or flags["winner"] or flags["score_a"]):
+        shown = ", ".join(map(str, table.columns[:12])) + ", ..." * (table.shape[1] > 12)
+        raise ValueError(
+            "Name the columns with --a, --b and --outcome (or --score-a and --score-b), or with "
+            f"--winner and --loser; a matrix must be square. The columns are: {shown}."
+        )
+    return flags
+
+
+def _from_scores(a: pd.Series, b: pd.Series, margins: tuple[float, ...]) -> np.ndarray:
+    scores = [pd.to_numeric(side, errors="coerce").astype(float) for side in (a, b)]
+    for side in scores:
+        if not np.isfinite(side).all():
+            row = np.isfinite(side).idxmin()
+            raise ValueError(f"The score in row {row} of {side.name!r} is missing or no number.")
+    lead = (scores[0] - scores[1]).to_numpy()
+    # Rounding keeps 0.3 - 0.1 from falling short of a margin of 0.2.
+    return np.sign(lead) * (1 + np.searchsorted(sorted(margins), np.abs(lead).round(10), "right"))
+
+
+def _is_matrix(table: pd.DataFrame) -> bool:
+    """Whether the rows repeat the header's names, or the table is a square of plain numbers."""
+    if _has_row_names(table):
+        return True
+    usual = set(match_columns(table, _USUAL).columns) & {*_OUTCOMES, "loser"}
+    return not usual and _square(table) and _has_numbers(table.iloc[:, 0])
+
+
+def _has_row_names(table: pd.DataFrame) -> bool:
+    width = table.shape[1]
+    return len(table) <= 2 * width and set(map(id_text, table.iloc[:, 0])) >= set(table.columns[1:])
+
+
+def _has_numbers(column: pd.Series) -> bool:
+    return any(isinstance(_cell(value), float) for value in column.dropna())
+
+
+def _square(table: pd.DataFrame) -> bool:
+    return len(table) == table.shape[1]
+
+
+def _matrix(table: pd.DataFrame, favoured: str | None) -> pd.DataFrame:
+    first = table.iloc[:, 0]
+    if first.name == "" or _has_row_names(table) or not _has_numbers(first):
+        table = table.iloc[:, 1:].set_axis(first.map(id_text))
+    elif _square(table):
+        table = table.set_axis(table.columns)
+    words = table.select_dtypes(exclude="number").columns
+    table[words] = table[words].astype(object).map(_cell)
+    if not favoured:
+        say("Cells are read in favour of their row's item. For the reverse, add --matrix column.")
+    return table.T if favoured == "column" else table
+
+
+def _cell(value: Any) -> Any:
+    """Return a number, or a fraction such as 1/3, as a float, and any other text as it is."""
+    top, _, bottom = str(value).partition("/")
+    try:
+        return float(top) / float(bottom or 1)
+    except (ValueError, ZeroDivisionError):
+        return value
+
+
+def _spelled(flag: str) -> str:
+    return "--" + flag.replace("_", "-")
