@@ -6,7 +6,7 @@ bases: [linear, polynomial, fourier, haar, spline]
 classifiers: [logistic, forest]
 C: auto           # of the logistic classifier; .inf is the paper's unpenalised loss
 noise: [0, 0.3]   # Thurstone's sigma; every utility has a standard deviation of 1
-pairs: [500, 2000]
+pairs: [300, 1000]
 test_share: 0.3
 repeats: 2
 

@@ -82,7 +82,7 @@ def measure(
             {
                 "classifier": arguments.get("classifier", "default"),
                 "basis": model.basis,
-                "Ka": str(model.dimension or "-"),
+                "Ka": str(model.dimension or "none"),
                 "distance": kendall_distance(truth[cut:], predicted, scale="signed"),
                 "distance_to_answers": kendall_distance(y[cut:], predicted, scale="signed"),
                 "seconds": seconds,

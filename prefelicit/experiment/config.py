@@ -25,6 +25,13 @@ class RunSettings(pydantic.BaseModel):
     track: bool = True
     experiment: str | None = None
 
+    @pydantic.field_validator("n_jobs")
+    @classmethod
+    def _some_jobs(cls, n_jobs: int) -> int:
+        if n_jobs == 0:
+            raise ValueError("Give a number of processes, or -1 for one a core")
+        return n_jobs
+
     @classmethod
     def check(cls, values: Mapping[str, Any]) -> Self:
         """Return the settings, or raise a ValueError of one line that names the faulty key."""

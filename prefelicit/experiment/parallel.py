@@ -63,11 +63,11 @@ def _backend(n_jobs: int, scheduler: str | None) -> Iterator[None]:
     try:
         from distributed import Client
     except ImportError:
-        raise ValueError("A scheduler needs Dask: pip install 'dask[distributed]'.") from None
+        raise ConnectionError("A scheduler needs Dask: pip install 'dask[distributed]'.") from None
     try:
         client = Client(scheduler, timeout=CONNECT_SECONDS)
-    except OSError:
-        raise ValueError(f"No Dask scheduler answers at {scheduler}.") from None
+    except (OSError, ValueError):
+        raise ConnectionError(f"No Dask scheduler answers at {scheduler}.") from None
     with client, joblib.parallel_config(backend="dask", n_jobs=-1):
         yield
 

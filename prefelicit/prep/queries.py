@@ -19,9 +19,12 @@ def ordered_codes(values: Any) -> Ints:
     """
     if pd.api.types.is_numeric_dtype(values):
         return pd.factorize(values, sort=True)[0]
-    codes, ids = encode_ids(values)
+    if pd.api.types.infer_dtype(values) == "string":
+        codes, ids = pd.factorize(values, sort=True)
+    else:
+        codes, ids = encode_ids(values)
     try:
-        numbers = np.array(ids, dtype=float)
+        numbers = np.asarray(ids, dtype=object).astype(float)
     except ValueError:
         return codes
     return np.append(np.argsort(np.argsort(numbers, kind="stable")), -1)[codes]

@@ -20,6 +20,15 @@ class ServedModel:
 
     def predict(self, options: pd.DataFrame, params: Any = None) -> pd.DataFrame:
         """Return each row's `utility`, and its `rank` where the query column is given."""
+        from mlflow.exceptions import MlflowException
+
+        try:
+            return self._answer(options)
+        except ValueError as error:
+            # The server tells its client the cause of no other kind of error.
+            raise MlflowException.invalid_parameter_value(str(error)) from error
+
+    def _answer(self, options: pd.DataFrame) -> pd.DataFrame:
         if self.query not in options.columns:
             return pd.DataFrame({"utility": self.model.utility(options)}, index=options.index)
         ranked = self.model.rank(options.reset_index(drop=True), query=self.query)

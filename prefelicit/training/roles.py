@@ -63,6 +63,7 @@ def read_comparisons(table: pd.DataFrame, config: TrainConfig) -> Comparisons:
         groups = _group_twins(rest, sides)
         table, skipped = _answered(table, named["outcome"])
 
+    _find_groups(groups | {header: (header,) for header in named.values()}, config.text, "text")
     unused = _unused(table, groups, config, _number_queries(table, query, user))
     roles |= {groups[name]: ("ignored", reason) for name, reason in unused.items()}
     used = {name: headers for name, headers in groups.items() if name not in unused}
@@ -70,8 +71,10 @@ def read_comparisons(table: pd.DataFrame, config: TrainConfig) -> Comparisons:
     _refuse_infinity(table, used)
     table = _with_categories(table, used)
     if "chosen" in named:
-        log = table[[*named.values(), *used]]
+        # Ignored columns go in too, since one of them may show that the query ids restart.
+        log = table[[*named.values(), *used, *unused]]
         X, y = pairs_from_choices(log, **named, max_pairs=config.max_pairs)
+        X = X.drop(columns=[name + suffix for name in unused for suffix in _SUFFIXES])
     else:
         _refuse_lone_twins(used, sides, config.keep)
         X = _side_by_side(table, used, user, query)
@@ -230,7 +233,9 @@ def _side_by_side(
 
 def _describe(table: pd.DataFrame, name: str, headers: tuple[str, ...]) -> str:
     columns = [table[header] for header in headers]
-    if all(column.dtype.kind in "biuf" for column in columns):
+    if all(column.dtype.kind == "b" for column in columns):
+        kind = "yes or no"
+    elif all(column.dtype.kind in "biuf" for column in columns):
         kind = "number"
     else:
         kind = f"category of {pd.concat(columns).nunique():,} levels"

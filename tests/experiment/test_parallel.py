@@ -1,5 +1,7 @@
 import os
 
+import pytest
+
 from prefelicit.experiment import run_tasks
 
 
@@ -7,6 +9,12 @@ def test_results_keep_their_positions(capsys):
     tasks = [{"number": 10 * position} for position in range(8)]
     assert dict(run_tasks(dict, tasks, description="Copying")) == dict(enumerate(tasks))
     assert capsys.readouterr() == ("", "".join(f"Copying: {n}/8\n" for n in (2, 4, 6, 8)))
+
+
+def test_a_faulty_scheduler_address_is_named():
+    pytest.importorskip("distributed")
+    with pytest.raises(ConnectionError, match="nonsense://here"):
+        list(run_tasks(dict, [{}], scheduler="nonsense://here"))
 
 
 def test_a_scheduler_runs_the_tasks_on_its_workers(scheduler):

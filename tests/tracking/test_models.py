@@ -100,6 +100,8 @@ def test_one_call_logs_into_the_active_run(log, model, store, monkeypatch, tmp_p
     served = mlflow.pyfunc.load_model(f"runs:/{run.info.run_id}/model")
     np.testing.assert_allclose(served.predict(log)["utility"], model.utility(log))
     assert len(store.runs()) == 1
+    with pytest.raises(mlflow.MlflowException, match=r"'cost'.*'free'"):
+        served.predict(log.assign(cost="free"))
 
 
 def test_a_search_logs_every_candidate_and_the_best_model(pairs, store):

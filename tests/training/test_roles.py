@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from prefelicit import read_table
+from prefelicit import PreferenceClassifier, make_routes, read_table
 from prefelicit.training import ANSWER_WORDS
 from prefelicit.training.config import TrainConfig
 from prefelicit.training.roles import read_comparisons, reading_settings
@@ -12,7 +12,7 @@ from prefelicit.training.roles import read_comparisons, reading_settings
 TIMES = ["30,20,4,6", "25,40,5,3", "10,15,9,2"]
 
 
-def read(text, **settings):
+def read(text, /, **settings):
     config = TrainConfig.check({"data": "-", "out": "model.skops", **settings})
     table = read_table(io.BytesIO(text.encode()), row_numbers=True, **reading_settings(config))
     return read_comparisons(table, config)
@@ -103,6 +103,20 @@ def test_ids_are_never_features_and_features_are_not_taken_for_ids():
     assert "line" in read(log.to_csv(index=False), keep=["LINE"]).names
 
 
+def test_an_ignored_user_column_still_shows_that_query_ids_restart():
+    log, _ = make_routes(n_users=4, n_queries=3, random_state=0)
+    text = log.assign(query=log["query"] % 3).to_csv(index=False)
+    assert len(read(text, user="user").y) == 24
+    with pytest.raises(ValueError, match="restart for each 'user'"):
+        read(text)
+
+
+def test_codes_named_as_text_are_categories_to_the_model():
+    data = read(wide("aab"), text=["cost"])
+    model = PreferenceClassifier(basis="linear", C=1).fit(data.X, data.y)
+    assert sorted(model.categories_["cost"]) == ["2", "3", "4", "5", "6", "9"]
+
+
 @pytest.mark.parametrize("settings", [{"ignore": ["cost"]}, {"features": ["time"]}])
 def test_an_unused_column_may_hold_anything(settings):
     text = wide("aab").replace("4,6", "free,6")
@@ -122,6 +136,7 @@ def test_an_unused_column_may_hold_anything(settings):
         (wide(["", "", ""]), {}, "blank in every row"),
         (wide("aab"), {"user": "who"}, r"no column 'who' \(--user\)"),
         (wide("aab"), {"user": "outcome"}, "both --outcome and --user"),
+        (wide("aab"), {"text": ["line"]}, r"no column 'line' \(text\)"),
         (wide("aab"), {"ignore": ["speed"]}, r"no column 'speed' \(--ignore\)"),
         (wide("aab").replace("outcome", "pick"), {}, "--chosen for one row per option"),
     ],
