@@ -73,6 +73,7 @@ class Spreads:
         self.population = Population(np.log(guess), 0.5, Width(0.3, 0.6))
         self.mean = np.full(n_experts, np.log(guess))
         self.variance = np.full(n_experts, 0.3**2)
+        self._last_moves = np.zeros((2, n_experts))
 
     @property
     def typical(self) -> float:
@@ -98,6 +99,9 @@ class Spreads:
         if learn_prior:
             self.population.learn(precision, shift)
         mean, variance = self.population.posterior(precision, shift)
-        rate = DAMPING * pace(learn_prior)
-        self.mean += rate * np.clip(mean - self.mean, -_LONGEST_LOG_STEP, _LONGEST_LOG_STEP)
-        self.variance += rate * (variance - self.variance)
+        moves = np.array([mean - self.mean, variance - self.variance])
+        # A move that undoes the last one is an oscillation, which a shorter step ends.
+        rates = DAMPING * pace(learn_prior) * np.where(moves * self._last_moves < 0, 0.5, 1)
+        self._last_moves = moves
+        self.mean += rates[0] * moves[0].clip(-_LONGEST_LOG_STEP, _LONGEST_LOG_STEP)
+        self.variance += rates[1] * moves[1]

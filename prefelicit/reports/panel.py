@@ -66,8 +66,8 @@ def panel_report(panel: ExpertPanelModel, source: str | None = None) -> Page:
 
     page.section(
         "Projects",
-        "A level is on the scale of the scores. Unlike the plain mean, it allows for who gave the "
-        "scores and for the author's other projects."
+        "A level is on the scale of the scores. Unlike the plain mean, it allows for who gave them"
+        + (" and for the author's other projects." if len(authors) else ".")
         + has_intervals
         * " Bars show 95% intervals: where two overlap widely, the scores do not settle the order.",
     )

@@ -28,7 +28,7 @@ def plot_scales(counts: Any, *, ax: Axes | None = None) -> Drawing:
         for name, (title, style) in styles.items()
     }
     name_rows(ax, table.index)
-    ax.set_xlabel("position between the lowest and the highest item")
+    ax.set_xlabel("from the lowest item to the highest")
     ax.legend(loc="lower right")
     return Drawing(ax, table, artists)
 

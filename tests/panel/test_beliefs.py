@@ -93,11 +93,10 @@ def test_doubt_shared_by_offsets_equals_a_dense_inverse():
     covariance = np.linalg.inv(joint)[:4, :4]
     slopes = np.linalg.solve(joint[4:, 4:], joint[4:, :4])
     together = np.diag(slopes @ centring @ covariance @ centring @ slopes.T)
-    alone = slopes**2 @ (0.75 / np.diag(np.linalg.inv(covariance)))
+    each = 0.75 / np.diag(np.linalg.inv(covariance))
 
     projects, authors, offsets = shared_doubt(jury, precision, 0.5, 0.7, 2.0)
     np.testing.assert_allclose(offsets, np.diag(centring @ covariance @ centring))
-    np.testing.assert_allclose(authors, (together - alone)[4:])
-    # Messages count a project's doubt from the offsets of its own experts only.
-    np.testing.assert_allclose(projects, (together - alone)[:4], atol=0.015)
-    assert projects.min() > 0.03
+    np.testing.assert_allclose(authors, (together - slopes**2 @ each)[4:])
+    direct = np.linalg.solve(joint[4:8, 4:8], joint[4:8, :4])
+    np.testing.assert_allclose(projects, together[:4] - direct**2 @ each)
