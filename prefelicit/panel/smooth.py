@@ -38,6 +38,7 @@ class SmoothBeliefs:
         self.spreads = Spreads(jury.n_experts, np.sqrt(max(within**2 - 1 / 12, within**2 / 2)))
         self.offsets = Population(0.0, total, Width(0.4 * within))
         self.gains = Population(1.0, 0.1, Width(0.1, 0.7))
+        self.offset_levels = np.zeros((2, jury.n_experts))
         self.middle = centre
         self._pace = 1.0
         self.has_authors = jury.n_named_authors > 0
@@ -70,7 +71,7 @@ class SmoothBeliefs:
 
     def progress(self) -> Floats:
         """The means and variances whose settling ends the fit."""
-        return self.levels + np.array([[self.offsets.centre], [0]])
+        return self.levels + np.array([[self.offset_levels[0].mean()], [0]])
 
     def estimates(self) -> Estimates:
         """Report a level as the score to expect from an expert drawn from the panel."""
