@@ -38,7 +38,7 @@ class SmoothBeliefs:
         self.spreads = Spreads(jury.n_experts, np.sqrt(max(within**2 - 1 / 12, within**2 / 2)))
         self.offsets = Population(0.0, total, Width(0.4 * within))
         self.gains = Population(1.0, 0.1, Width(0.1, 0.7))
-        self.offset_levels = np.zeros((2, jury.n_experts))
+        self.offset_levels: Floats = np.zeros((2, jury.n_experts))
         self.middle = centre
         self._pace = 1.0
         self.has_authors = jury.n_named_authors > 0
