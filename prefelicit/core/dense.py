@@ -21,6 +21,11 @@ def cholesky(matrix: Floats) -> Floats:
     return factor
 
 
+def with_prior(gram: Floats, precision: Floats) -> Floats:
+    """Return the penalised Hessian, with a slight ridge that holds collinear columns still."""
+    return gram + np.diag(precision + 1e-11 * np.diagonal(gram))
+
+
 def cholesky_solver(matrix: Floats) -> Solve:
     """Return a function that solves matrix @ x = b."""
     factor = cholesky(matrix)

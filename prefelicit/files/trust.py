@@ -22,6 +22,8 @@ _OURS = {
     "preference.classifier": "PreferenceClassifier",
     "preference.fixed": "FixedBasis",
     "preference.model": "UtilityModel",
+    "preference.monotone": "Monotone",
+    "preference.personal": "People",
     "preference.ranges": "Ranges",
     "preference.reader": "TableReader",
     "preference.voting": "VotingModel",

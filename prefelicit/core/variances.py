@@ -1,0 +1,115 @@
+"""Prior variances of coefficients, learned from the evidence and pooled through shared factors.
+
+Each coefficient is either zero or drawn from N(0, v). Its log v, and its log-odds of not being
+zero, are both base + loadings @ factors, with a standard normal prior on the factors. Columns that
+share a factor borrow strength from each other, so a basis can turn out dense or sparse.
+
+The solver needs a Gaussian prior, so each coefficient gets the effective variance that shrinks it
+exactly as much as that mixture would, given what the data and the other coefficients say.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse, special
+
+from prefelicit.core.dense import cholesky_solver, inverse_and_log_det
+from prefelicit.core.links import Floats
+
+_LOG_VARIANCE_RANGE = (-30.0, 16.0)
+_LONGEST_STEP = 3.0
+_DAMPING = 0.7
+
+
+@dataclass(frozen=True)
+class Hyperprior:
+    """For k coefficients: k rows for the log-variances, then k for the log-odds."""
+
+    base: Floats
+    loadings: sparse.csr_array
+
+    def at(self, factors: Floats) -> tuple[Floats, Floats]:
+        """Return the variances and the log-odds."""
+        log_variances, log_odds = (self.base + self.loadings @ factors).reshape(2, -1)
+        return np.exp(np.clip(log_variances, *_LOG_VARIANCE_RANGE)), log_odds
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """The Gaussian posterior of the coefficients under their effective variances."""
+
+    variances: Floats
+    mean: Floats
+    covariance: Floats
+    freedom: Floats  # each coefficient's degrees of freedom, from 0 (all prior) to 1 (all data)
+
+    @classmethod
+    def of(cls, gram: Floats, target: Floats, variances: Floats) -> "Posterior":
+        """Combine the prior with the likelihood exp(target·w - ½ w·gram·w)."""
+        covariance, _ = inverse_and_log_det(gram + np.diag(1 / variances))
+        freedom = np.clip(np.einsum("ij,ij->i", covariance, gram), 1e-300, 1)
+        return cls(variances, covariance @ target, covariance, freedom)
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What the data say of each coefficient on its own, the others being integrated out."""
+
+    inclusion: Floats  # the posterior probability of not being zero
+    shrinkage: Floats  # the share of the estimate that is kept, if so
+    variances: Floats  # effective
+
+    @classmethod
+    def of(cls, information: Floats, z2: Floats, variances: Floats, log_odds: Floats) -> "Verdict":
+        """`information` and `z2` are each estimate's precision and its squared z-score."""
+        ratio = variances * information
+        shrinkage = ratio / (1 + ratio)
+        log_posterior_odds = log_odds + 0.5 * (z2 * shrinkage - np.log1p(ratio))
+        inclusion = special.expit(log_posterior_odds)
+        effective = inclusion * variances / (1 + ratio * special.expit(-log_posterior_odds))
+        return cls(inclusion, shrinkage, np.maximum(effective, np.exp(_LOG_VARIANCE_RANGE[0])))
+
+
+def tune_variances(
+    gram: Floats,
+    target: Floats,
+    hyperprior: Hyperprior,
+    factors: Floats,
+    variances: Floats,
+    left_out: Floats,
+    *,
+    tol: float = 0.01,
+    max_iter: int = 25,
+) -> tuple[Floats, Posterior]:
+    """Return the factors that the evidence favours, and the posterior that they give.
+
+    `left_out`, of shape (2, m), holds the information and z² of the hyperprior's last m
+    coefficients, which were screened and not admitted. Without them, the admitted ones would make
+    their whole kind look important.
+    """
+    loadings = hyperprior.loadings
+    transposed = loadings.T.tocsr()
+    squares = transposed.power(2)
+    posterior = Posterior.of(gram, target, variances)
+    for _ in range(max_iter):
+        own = np.diagonal(posterior.covariance)
+        information = np.r_[posterior.freedom / own, left_out[0]]
+        z2 = np.r_[np.minimum(posterior.mean**2 / own / posterior.freedom, 1e12), left_out[1]]
+        slab, log_odds = hyperprior.at(factors)
+        verdict = Verdict.of(information, z2, slab, log_odds)
+        kept = verdict.shrinkage
+        surplus = verdict.inclusion - special.expit(log_odds)
+        pull = np.r_[verdict.inclusion * 0.5 * kept * (z2 * (1 - kept) - 1), surplus]
+        fisher = np.r_[verdict.inclusion * 0.5 * kept**2, surplus**2]
+        # Fisher's information vanishes with a variance; the pull's size stands in for it there.
+        hessian = ((transposed * fisher) @ loadings).toarray() + np.diag(1 + np.abs(squares @ pull))
+        step = cholesky_solver(hessian)(transposed @ pull - factors)
+        factors = factors + step * min(
+            _DAMPING, _LONGEST_STEP / (np.abs(loadings @ step).max() + 1e-9)
+        )
+        wanted = Verdict.of(information, z2, *hyperprior.at(factors)).variances[: len(own)]
+        variances = variances * (wanted / variances) ** _DAMPING
+        before, posterior = posterior, Posterior.of(gram, target, variances)
+        if np.abs(posterior.freedom - before.freedom).max() < tol:
+            break
+    return factors, posterior

@@ -1,0 +1,1 @@
+"""The default basis, which grows and shrinks itself to suit the data."""

@@ -1,0 +1,352 @@
+"""The estimator: normalise, lift, classify."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from numbers import Real
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from prefelicit.core.links import Floats, Ints
+from prefelicit.core.threads import block_threads
+from prefelicit.preference.comparisons import Comparisons
+from prefelicit.preference.fixed import FixedBasis
+from prefelicit.preference.logistic import Settings, fit_logistic
+from prefelicit.preference.model import UtilityModel
+from prefelicit.preference.personal import NEW_USER
+from prefelicit.preference.reader import TableReader
+from prefelicit.preference.voting import VotingModel
+from prefelicit.prep.bases import BASES
+from prefelicit.prep.columns import pair_table, take_columns
+from prefelicit.prep.encoding import Variable
+from prefelicit.prep.grades import grade_levels, read_grades, read_weights
+from prefelicit.prep.metrics import kendall_scorer
+from prefelicit.prep.queries import combine_codes
+
+_TIE = 1e-11  # utilities this near differ only by rounding
+
+
+class PreferenceClassifier(ClassifierMixin, BaseEstimator):
+    """Learn a utility of options' features from comparisons of pairs.
+
+    One row of `X` is one comparison. Twin columns, such as `time_a` and `time_b`, are a feature of
+    the two options; any other column is context. `y` is a signed grade: positive prefers a, 0 is a
+    tie, ±2 is "much better". Booleans, or only 0 and 1, mean "a won". The logistic model is
+
+        P(grade ≤ k) = σ(c_k - (u(a) - u(b))),    u(x) = (w + the user's tastes) · φ(x).
+
+    Parameters
+    ----------
+    basis : "auto", "linear", "polynomial", "fourier", "haar", "spline" or a transformer
+        The functions φ. "auto" chooses curves, interactions, kinks and effects of context from the
+        data. The others see the numeric features scaled to [0, 1], and no context.
+    dimension : int or None
+        The number of functions of a polynomial, Fourier, Haar or spline basis.
+    classifier : "logistic", "forest" or a scikit-learn classifier
+        Other than "logistic", it sees the lifted difference, the pair's mean levels and the
+        context, and has no personal tastes.
+    C : "auto" or float
+        The prior variance of each coefficient, as in `LogisticRegression`. "auto" learns one for
+        each. `numpy.inf` is plain maximum likelihood, with no prior and so no personal tastes.
+    user : str or None
+        The column that identifies a person. A new or missing user gets the population's answer.
+    monotonic : dict or None
+        For example `{"cost": -1}`: a dearer option never scores higher. Logistic only.
+    suffixes : pair of str
+        The endings of a's and of b's columns.
+    scale : "auto", "signed" or "binary"
+        How to read `y`. "signed" is for grades with no negative value, where 0 is a tie.
+    random_state : int or None
+        The forest's seed. The logistic model has no randomness.
+
+    Attributes
+    ----------
+    classes_ : the grades, ascending, which label the columns of `predict_proba`.
+    features_, context_ : unsuffixed column names.
+    categories_ : dict from each categorical column to its levels.
+    users_ : the known users' ids, as sorted text.
+    coef_ : Series in the features' own units, for `basis="linear"`.
+    log_likelihood_ : of the training rows, for the logistic model.
+
+    Examples
+    --------
+    >>> X = pd.DataFrame({"time_a": [20, 45, 30, 60], "time_b": [35, 25, 50, 40]})
+    >>> model = PreferenceClassifier().fit(X, [1, -1, 1, -1])
+    >>> model.rank(pd.DataFrame({"time": [50, 15, 300]}))["rank"].tolist()
+    [2, 1, 3]
+    """
+
+    def __init__(
+        self,
+        basis: Any = "auto",
+        dimension: int | None = None,
+        classifier: Any = "logistic",
+        C: float | str = "auto",
+        user: str | None = None,
+        monotonic: Mapping[str, int] | None = None,
+        *,
+        suffixes: Sequence[str] = ("_a", "_b"),
+        scale: str = "auto",
+        random_state: Any = 0,
+    ) -> None:
+        self.basis = basis
+        self.dimension = dimension
+        self.classifier = classifier
+        self.C = C
+        self.user = user
+        self.monotonic = monotonic
+        self.suffixes = suffixes
+        self.scale = scale
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit to one comparison a row. A weight of k counts as k copies of its row."""
+        self._check_parameters()
+        table = pair_table(X, self.suffixes)
+        table, grades, binary, weights = _read_answers(table, y, sample_weight, self.scale)
+        levels, sizes = grade_levels(grades)
+        if not levels.any():
+            raise ValueError("Every comparison is a tie, so there is no preference to learn.")
+        logistic, adaptive = _is(self.classifier, "logistic"), _is(self.basis, "auto")
+        with_context = adaptive or not logistic
+        reader = TableReader.fit(table, self.suffixes, self.user, with_context, weights, levels)
+        users, ids = reader.users(table, required=True)
+        data = Comparisons(reader.side(table, 0), reader.side(table, 1), levels, weights)
+        self.model_: UtilityModel | VotingModel
+        if logistic:
+            data = replace(data, users=users if ids else None, queries=_queries(table))
+            self._fit_logistic(reader.variables, data, len(ids))
+        else:
+            basis = FixedBasis(
+                "linear" if adaptive else self.basis, self.dimension, reader.variables, data
+            )
+            self.model_ = VotingModel(
+                self.classifier, basis, reader.variables, data, self.random_state
+            )
+        validate_data(self, X, skip_check_array=True)
+        self.reader_ = reader
+        self.users_ = np.array(ids, dtype=str)
+        self.classes_ = _classes(np.asarray(y).dtype, binary, sizes, ties=not levels.all())
+        return self
+
+    def update(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn from new answers, changing only the tastes of the users who gave them.
+
+        The users may be new. Each answer is added to what is known, so pass it only once.
+        """
+        model = self._logistic("update")
+        table = self.reader_.pair_table(X)
+        scale = "signed" if self.classes_[0] < 0 and (model.ties or np.min(y) != 0) else "auto"
+        table, grades, _, weights = _read_answers(table, y, sample_weight, scale)
+        levels = self._levels(grades)
+        codes, ids = self.reader_.users(table, required=True)
+        if (codes < 0).any():
+            raise ValueError("update needs a model fitted with user=, and a user in every row.")
+        answers = Comparisons(
+            self.reader_.side(table, 0), self.reader_.side(table, 1), levels, weights
+        )
+        by_user = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
+        for text, rows in zip(ids, by_user, strict=True):
+            user = int(np.searchsorted(self.users_, text))
+            if user == len(self.users_) or self.users_[user] != text:
+                self.users_ = np.concatenate([self.users_[:user], [text], self.users_[user:]])
+                model.people.insert(user)
+            model.learn(user, answers.take(rows))
+        return self
+
+    def terms(self) -> pd.DataFrame:
+        """Return what the model chose: each term's kind, columns, functions and degrees of freedom.
+
+        A term with no degrees of freedom was shrunk away. Those under 0.05 are left out.
+        """
+        model, variables = self._logistic("terms"), self.reader_.variables
+        rows = [
+            (" × ".join(variables[index].name for index in inputs), kind, 1, freedom)
+            for (kind, inputs), freedom in zip(model.basis.terms(), model.freedom, strict=True)
+        ]
+        table = pd.DataFrame(rows, columns=["term", "kind", "functions", "freedom"])
+        table = table.groupby(["term", "kind"], as_index=False, sort=False).sum()
+        return table[table["freedom"] >= 0.05].reset_index(drop=True)
+
+    @property
+    def coef_(self) -> pd.Series:
+        model = self.model_
+        if not (isinstance(model, UtilityModel) and _is(self.basis, "linear")):
+            raise AttributeError("coef_ needs basis='linear' and the logistic classifier.")
+        variables = [self.reader_.variables[index] for _, (index,) in model.basis.terms()]
+        levels = {name: iter(levels) for name, levels in self.categories_.items()}
+        names = [
+            f"{each.name}={next(levels[each.name])}" if each.levels else each.name
+            for each in variables
+        ]
+        return pd.Series(model.coef / [each.span for each in variables], names, name="coef")
+
+    @property
+    def features_(self) -> list[str]:
+        return self.reader_.layout.features
+
+    @property
+    def context_(self) -> list[str]:
+        return self.reader_.layout.context
+
+    @property
+    def categories_(self) -> dict[str, list[str]]:
+        return {v.column: v.levels for v in self.reader_.variables if v.levels is not None}
+
+    def decision_function(self, X: Any) -> Floats:
+        """Return u(a) - u(b) for each row's user. Positive prefers a."""
+        pairs = self._pairs(X)
+        return self.model_.margins(*pairs)
+
+    @available_if(
+        lambda self: isinstance(self.classifier, str) or hasattr(self.classifier, "predict_proba")
+    )
+    def predict_proba(self, X: Any) -> Floats:
+        """Return the probability of each grade in `classes_`."""
+        pairs = self._pairs(X)
+        return self.model_.probabilities(*pairs)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Return the median grade, which for two grades is the likelier."""
+        pairs = self._pairs(X)
+        if len(self.classes_) == 2:
+            return self.classes_[(self.model_.margins(*pairs) > 0).astype(int)]
+        probabilities = self.model_.probabilities(*pairs)
+        return self.classes_[(probabilities.cumsum(axis=1) < 0.5).sum(axis=1)]
+
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return 1 minus the Kendall distance: the share of rows whose sign is right."""
+        return 1 + kendall_scorer(self, X, y, sample_weight)
+
+    def utility(self, options: Any) -> Floats:
+        """Return one number for each row of plain, unsuffixed columns. More is better."""
+        check_is_fitted(self)
+        table = self.reader_.option_table(options)
+        return self.model_.utility(self.reader_.options(table), self._users(table))
+
+    def rank(self, options: Any, query: str | None = None) -> pd.DataFrame:
+        """Return the same rows with `utility`, and `rank` within each query; 1 is best."""
+        check_is_fitted(self)
+        table = self.reader_.option_table(options)
+        utility = self.utility(table)
+        queries = np.zeros(len(table), dtype=int)
+        if query is not None:
+            # Query ids may restart for each user.
+            queries = pd.factorize(take_columns(table, [query])[0])[0]
+            queries = combine_codes(queries, self.reader_.users(table)[0])
+        return table.assign(utility=utility, rank=_ranks(utility, queries))
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.classifier_tags.multi_class = False
+        return tags
+
+    def _fit_logistic(self, variables: list[Variable], data: Comparisons, n_users: int) -> None:
+        C = None if isinstance(self.C, str) else float(self.C)
+        with block_threads():
+            outcome = fit_logistic(
+                variables,
+                data,
+                n_users,
+                Settings(self.basis, self.dimension, C, self.monotonic or {}),
+            )
+        if not outcome.converged:
+            cause = " The data may be separable: use C='auto' or a finite C." * (np.inf == C)
+            warnings.warn(f"The fit did not converge.{cause}", ConvergenceWarning, stacklevel=3)
+        self.model_, self.log_likelihood_ = outcome.model, outcome.log_likelihood
+
+    def _logistic(self, purpose: str) -> UtilityModel:
+        check_is_fitted(self)
+        if not isinstance(self.model_, UtilityModel):
+            raise ValueError(f"{purpose} needs classifier='logistic'.")
+        return self.model_
+
+    def _levels(self, grades: Floats) -> Ints:
+        """Return signed levels on the fitted scale."""
+        known = self.classes_ if self.classes_[0] < 0 else np.array([-1, 1])
+        if len(unknown := np.setdiff1d(grades, known)):
+            raise ValueError(f"y holds the grade {unknown[0]:g}, but the model knows only {known}.")
+        return np.sign(grades).astype(int) * (np.searchsorted(known[known > 0], np.abs(grades)) + 1)
+
+    def _pairs(self, X: Any) -> tuple[Floats, Floats, Ints]:
+        check_is_fitted(self)
+        table = self.reader_.pair_table(X)
+        return self.reader_.side(table, 0), self.reader_.side(table, 1), self._users(table)
+
+    def _users(self, table: pd.DataFrame) -> Ints:
+        """Return each row's position in `users_`, or NEW_USER."""
+        codes, ids = self.reader_.users(table)
+        if not ids or not len(self.users_):
+            return np.full(len(table), NEW_USER)
+        wanted = np.array(ids)
+        places = np.minimum(np.searchsorted(self.users_, wanted), len(self.users_) - 1)
+        return np.append(np.where(self.users_[places] == wanted, places, NEW_USER), NEW_USER)[codes]
+
+    def _check_parameters(self) -> None:
+        names = ["auto", "linear", *BASES]
+        if not (
+            self.basis in names if isinstance(self.basis, str) else hasattr(self.basis, "transform")
+        ):
+            raise ValueError(
+                f"basis must be {', '.join(names)} or a transformer, not {self.basis!r}."
+            )
+        if not (self.classifier in ("logistic", "forest") or hasattr(self.classifier, "fit")):
+            raise ValueError(
+                f"classifier must be logistic, forest or a classifier, not {self.classifier!r}."
+            )
+        if not (self.C == "auto" or (isinstance(self.C, Real) and self.C > 0)):
+            raise ValueError(f"C must be 'auto' or a positive number, not {self.C!r}.")
+        if self.monotonic is not None and not isinstance(self.monotonic, Mapping):
+            raise ValueError(f"monotonic must be like {{'cost': -1}}, not {self.monotonic!r}.")
+        if self.monotonic and not _is(self.classifier, "logistic"):
+            raise ValueError("Only classifier='logistic' can promise a monotonic utility.")
+
+
+def _is(setting: Any, name: str) -> bool:
+    return isinstance(setting, str) and setting == name
+
+
+def _read_answers(
+    table: pd.DataFrame, y: ArrayLike, sample_weight: ArrayLike | None, scale: str
+) -> tuple[pd.DataFrame, Floats, bool, Floats | None]:
+    """Return the rows that carry weight, their grades, whether y was binary, and their weights."""
+    grades, binary = read_grades(y, scale)
+    if len(grades) != len(table):
+        raise ValueError(f"X has {len(table):,} rows, but y has {len(grades):,}.")
+    weights = read_weights(sample_weight, len(table))
+    if weights is not None and not weights.all():
+        return table[weights > 0], grades[weights > 0], binary, weights[weights > 0]
+    return table, grades, binary, weights
+
+
+def _queries(table: pd.DataFrame) -> Ints | None:
+    return None if table.index.is_unique else pd.factorize(table.index)[0]
+
+
+def _classes(dtype: np.dtype, binary: bool, sizes: Floats, ties: bool) -> np.ndarray:
+    if binary:
+        return np.array([0, 1], dtype=dtype.str if dtype.kind in "biuf" else int)
+    classes = np.r_[-sizes[::-1], [0.0] * ties, sizes]
+    return classes if dtype.kind == "f" or (classes % 1).any() else classes.astype(int)
+
+
+def _ranks(utility: Floats, queries: Ints) -> Ints:
+    """Rank within each query; equal utilities share the better rank."""
+    order = np.lexsort((-utility, queries))
+    places = np.arange(len(order))
+    new_query = np.r_[True, np.diff(queries[order]) != 0]
+    new_value = new_query | np.r_[True, np.abs(np.diff(utility[order])) > _TIE]
+    ranks = np.empty_like(order)
+    ranks[order] = (
+        np.maximum.accumulate(places * new_value) - np.maximum.accumulate(places * new_query) + 1
+    )
+    return ranks

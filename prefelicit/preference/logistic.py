@@ -1,0 +1,220 @@
+"""Fitting the logistic model: choose a basis, tune its prior, learn tastes, find the mode."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from prefelicit.core.blocks import BlockDesign
+from prefelicit.core.dense import inverse_and_log_det, with_prior
+from prefelicit.core.learner import Learner
+from prefelicit.core.links import Floats, Ints
+from prefelicit.core.tastes import Tastes
+from prefelicit.preference.adaptive.search import choose_basis
+from prefelicit.preference.basis import Basis
+from prefelicit.preference.comparisons import Comparisons
+from prefelicit.preference.fixed import FixedBasis
+from prefelicit.preference.model import UtilityModel
+from prefelicit.preference.monotone import Monotone
+from prefelicit.preference.personal import DEFAULT_SPREAD, People, taste_directions
+from prefelicit.preference.ranges import Ranges
+from prefelicit.preference.slates import discounted_weights, find_choices
+from prefelicit.preference.tuning import ROUGH, Tuner
+from prefelicit.prep.encoding import Variable
+
+# From this many rows on, a sample gives the starting point.
+_WARM_START_ROWS = 20_000
+_TASTE_SAMPLE_ROWS = 60_000
+_SINGLE_PRECISION_CONDITION = 1e4
+
+
+@dataclass(frozen=True)
+class Settings:
+    basis: Any
+    dimension: int | None
+    C: float | None  # None learns the prior
+    monotonic: Mapping[str, int]
+
+    @property
+    def adaptive(self) -> bool:
+        return isinstance(self.basis, str) and self.basis == "auto"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    model: UtilityModel
+    log_likelihood: float
+    converged: bool
+
+
+def fit_logistic(
+    variables: list[Variable], data: Comparisons, n_users: int, settings: Settings
+) -> Outcome:
+    """Fit to comparisons whose users, if any, are numbered below `n_users`, or -1 if unnamed."""
+    data, counts, user_codes = _prepare(variables, data, n_users, settings)
+    monotone = None
+    if any(settings.monotonic.values()):
+        straight = isinstance(settings.basis, str) and settings.basis == "linear"
+        monotone = Monotone.of(settings.monotonic, variables, data, straight)
+    fit = _Fit(variables, data, settings, monotone.indices if monotone else [])
+    basis, learner = fit.basis, fit.tuner.learner
+    if monotone:
+        learner.limits = monotone.limits(basis.lift, data)
+    fit.settle()
+    converged = learner.converged
+    directions, features = taste_directions(basis, variables, fit.design, fit.coef, data.counts)
+    people = People.unknown(n_users, DEFAULT_SPREAD**2 * np.eye(len(directions)))
+    margins = learner.margins
+    if user_codes is not None:
+        tastes = fit.personalise(features, people.covariances[0])
+        converged, margins = learner.converged, learner.margins + tastes.personal
+        people = _people(tastes, user_codes, n_users)
+    covariance, freedom = fit.uncertainty()
+    model = UtilityModel(
+        basis=basis,
+        ranges=Ranges.fit(variables, data, [learner.margins, *features]),
+        monotone=monotone,
+        coef=fit.coef,
+        covariance=covariance,
+        freedom=freedom,
+        thresholds=learner.thresholds,
+        ties=learner.likelihood.ties,
+        directions=directions,
+        people=people,
+        personal=user_codes is not None,
+    )
+    loss = learner.loss
+    if user_codes is not None or counts is not data.weights:
+        loss = replace(data, weights=counts).likelihood().evaluate(margins, learner.thresholds).loss
+    return Outcome(model, -loss, converged)
+
+
+def _prepare(
+    variables: list[Variable], data: Comparisons, n_users: int, settings: Settings
+) -> tuple[Comparisons, Floats | None, Ints | None]:
+    """Return the rows as the fit takes them, their weights as given, and each user's code.
+
+    The codes are None unless personal tastes can be learned.
+    """
+    personal = n_users > 1 and np.inf != settings.C
+    tuned = settings.C is None or settings.adaptive
+    if not (
+        personal or settings.adaptive or settings.monotonic or (tuned and data.won_by_repeats())
+    ):
+        return data, data.weights, None
+    data = data.canonical()
+    choices = find_choices(data)
+    user_codes = None
+    if personal and data.users is not None:
+        # Each choice by an unnamed user is a stranger's.
+        users = np.where(data.users < 0, n_users + choices, data.users)
+        if len(np.unique(users)) <= choices.max() or data.weights is not None:
+            data, user_codes = replace(data, users=users, queries=choices).by_user()
+            assert data.queries is not None
+            choices = data.queries
+    counts = data.weights
+    if settings.C is None:
+        data = replace(data, weights=discounted_weights(variables, data, choices))
+    return data, counts, user_codes
+
+
+class _Fit:
+    def __init__(
+        self, variables: list[Variable], data: Comparisons, settings: Settings, apart: list[int]
+    ) -> None:
+        self.data, self.C = data, settings.C
+        self.basis: Basis
+        dtype: type = np.float64
+        if settings.adaptive:
+            self.basis, self.coef, self.tuner = choose_basis(
+                variables, data, apart, self.C is not None
+            )
+        else:
+            self.basis = FixedBasis(settings.basis, settings.dimension, variables, data, apart)
+            self.coef = np.zeros(len(self.basis.terms()))
+            sample = data.sample(len(data) // 8) if len(data) >= _WARM_START_ROWS else data
+            self.tuner = Tuner(Learner(sample.likelihood()))
+            if sample is not data and self._warm_start(sample) and data.users is None and not apart:
+                dtype = np.float32
+        self.tuner.learner = Learner(data.likelihood(), self.tuner.learner.thresholds)
+        self.design = data.design(self.basis.lift, len(self.coef), dtype)
+        self.tol = 1e-8 * len(data) if len(data) >= _WARM_START_ROWS and np.inf != self.C else 1e-10
+        if self.C is None and not settings.adaptive:
+            self.coef, _ = self.tuner.tune(self.basis, self.design, self.coef, rounds=8)
+
+    def precision(self) -> Floats:
+        if self.C is None:
+            return 1 / self.tuner.variances(self.basis.priors())
+        return np.full(len(self.coef), 1 / self.C)
+
+    def settle(self) -> None:
+        self.coef = self.tuner.learner.settle(self.design, self.precision(), self.coef, self.tol)
+
+    def personalise(self, features: Floats, spread: Floats) -> Tastes:
+        """Refit with personal tastes. With many rows, some users first teach the spread."""
+        data, learner = self.data, self.tuner.learner
+        assert data.users is not None
+        stride = len(data) // _TASTE_SAMPLE_ROWS
+        rounds = 4
+        if stride > 1 and data.users[-1] > 50 * stride:
+            firsts = np.unique(data.levels, return_index=True)[1]
+            rows = np.flatnonzero(
+                (data.users % stride == 0) | np.isin(data.users, data.users[firsts])
+            )
+            sample = data.take(rows)
+            part = Learner(sample.likelihood(), learner.thresholds)
+            design = sample.design(self.basis.lift, len(self.coef))
+            users = np.unique(data.users[rows], return_inverse=True)[1]
+            part.move(learner.margins[rows])
+            part.personalise(trial := Tastes(part.likelihood, features.T[rows], users, spread))
+            self.coef = part.settle(design, self.precision(), self.coef, ROUGH)
+            spread, learner.thresholds, rounds = trial.spread, part.thresholds, 1
+        tastes = Tastes(learner.likelihood, np.ascontiguousarray(features.T), data.users, spread)
+        learner.personalise(tastes)
+        tol = max(0.01, 2e-6 * len(data))
+        if self.C is None:
+            self.coef, _ = self.tuner.tune(self.basis, self.design, self.coef, rounds, tol=5 * tol)
+        self.coef = learner.settle(self.design, self.precision(), self.coef, tol)
+        return tastes
+
+    def uncertainty(self) -> tuple[Floats, Floats]:
+        """Return the coefficients' covariance, and each one's degrees of freedom."""
+        learner, precision = self.tuner.learner, self.precision()
+        gram = learner.gram(self.design)
+        covariance, _ = inverse_and_log_det(with_prior(gram, precision))
+        freedom = np.clip(1 - precision * np.diagonal(covariance), 0, 1)
+        if learner.tastes is None and self.data.users is not None and np.inf == self.C:
+            covariance = _clustered(covariance, self.design, learner.slope, self.data.users)
+        return covariance, freedom
+
+    def _warm_start(self, sample: Comparisons) -> bool:
+        """Start from a sample's fit; return whether the problem suits single precision."""
+        design, learner = sample.design(self.basis.lift, len(self.coef)), self.tuner.learner
+        share = sample.counts.sum() / self.data.counts.sum()
+        # A sample may be separable where the whole is not, so it always gets some prior.
+        precision = np.maximum(self.precision() * share, 1e-3)
+        self.coef = learner.settle(design, precision, self.coef, ROUGH)
+        values = np.linalg.eigvalsh(with_prior(design.recent_gram(learner.curvature), precision))
+        return np.inf != self.C and values[-1] < _SINGLE_PRECISION_CONDITION * values[0]
+
+
+def _people(tastes: Tastes, user_codes: Ints, n_users: int) -> People:
+    means, covariances = tastes.posterior()
+    named = np.flatnonzero(user_codes < n_users)
+    rows = np.zeros(n_users + 1, dtype=int)
+    rows[user_codes[named]] = 1 + np.arange(len(named))
+    means = np.concatenate([np.zeros((1, means.shape[1])), means[named]])
+    return People(rows, means, np.concatenate([tastes.spread[None], covariances[named]]))
+
+
+def _clustered(covariance: Floats, design: BlockDesign, slope: Floats, users: Ints) -> Floats:
+    """Return the sandwich covariance, with each user's rows as one cluster."""
+    rows = np.arange(len(users))
+    clusters = np.unique(np.where(users < 0, -1 - rows, users), return_inverse=True)[1]
+    count = clusters.max() + 1
+    if count < 2:
+        return covariance
+    scores = design.project_groups(sparse.csc_array((slope, (clusters, rows))))
+    return count / (count - 1) * covariance @ scores.T @ scores @ covariance

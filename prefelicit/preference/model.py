@@ -1,0 +1,82 @@
+"""The fitted logistic model: a utility, its uncertainty, and each user's departure from it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from prefelicit.core.likelihood import GradedLikelihood, cut_points, level_probabilities
+from prefelicit.core.links import LINKS, BlurredLogit, Floats, Ints
+from prefelicit.core.tastes import one_posterior
+from prefelicit.core.threads import map_blocks, row_blocks
+from prefelicit.preference.basis import Basis
+from prefelicit.preference.comparisons import Comparisons
+from prefelicit.preference.monotone import Monotone
+from prefelicit.preference.personal import People
+from prefelicit.preference.ranges import Ranges
+
+_BLOCK_CELLS = 500_000
+
+
+@dataclass
+class UtilityModel:
+    """u(x, user) = (coef + tastes[user] @ directions) · φ(x), for k functions φ and d tastes."""
+
+    basis: Basis
+    ranges: Ranges
+    monotone: Monotone | None
+    coef: Floats  # (k,)
+    covariance: Floats  # (k, k), of `coef`; it allows for users' repeated answers
+    freedom: Floats  # (k,), from 0 (shrunk away) to 1 (not shrunk)
+    thresholds: Floats
+    ties: bool
+    directions: Floats  # (d, k)
+    people: People
+    personal: bool  # whether the spread of tastes was learned, and so blurs predictions
+
+    def parts(self, options: Floats) -> Floats:
+        """Return shape (1 + d, n): the population's utility, then the taste features."""
+        readouts = np.vstack([self.coef, self.directions])
+        blocks = row_blocks(options.shape[1], max(_BLOCK_CELLS // max(len(self.coef), 64), 64))
+        inside = self.ranges.clip(options)
+        parts = map_blocks(lambda rows: readouts @ self.basis.lift(inside[:, rows]), blocks)
+        return np.hstack(list(parts)) + self.ranges.beyond(options, inside)
+
+    def utility_for(self, options: Floats, tastes: Floats) -> Floats:
+        """Return each option's utility under its own row of (n, d) tastes."""
+        if self.monotone is None:
+            return self._raw_utility(options, tastes)
+        return self.monotone.utility(self._raw_utility, options, tastes)
+
+    def utility(self, options: Floats, users: Ints) -> Floats:
+        return self.utility_for(options, self.people.means[self.people.rows[users]])
+
+    def margins(self, a: Floats, b: Floats, users: Ints) -> Floats:
+        return self.utility(a, users) - self.utility(b, users)
+
+    def probabilities(self, a: Floats, b: Floats, users: Ints) -> Floats:
+        """Return each level's probability, averaged over what is unknown about the user."""
+        link = LINKS["logit"]
+        if self.personal:
+            features = (self.parts(a) - self.parts(b))[1:].T
+            link = BlurredLogit(self.people.variances(users, features)[:, None])
+        return level_probabilities(
+            link, self.margins(a, b, users), cut_points(self.thresholds, self.ties)
+        )
+
+    def learn(self, user: int, answers: Comparisons) -> None:
+        """Fold one user's new answers into that user's tastes."""
+        differences = self.parts(answers.a) - self.parts(answers.b)
+        top = len(self.thresholds) + 1 - self.ties
+        likelihood = GradedLikelihood(
+            LINKS["logit"], answers.levels, answers.weights, top=top, ties=self.ties
+        )
+        row = self.people.rows[user]
+        prior = self.people.means[row], self.people.covariances[row]
+        self.people.store(
+            user,
+            *one_posterior(likelihood, self.thresholds, differences[0], differences[1:].T, *prior),
+        )
+
+    def _raw_utility(self, options: Floats, tastes: Floats) -> Floats:
+        parts = self.parts(options)
+        return parts[0] + (parts[1:] * tastes.T).sum(axis=0)

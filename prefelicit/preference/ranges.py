@@ -1,0 +1,44 @@
+"""Beyond the training range a utility holds its shape and continues along its overall trend."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from prefelicit.core.links import Floats, Ints
+from prefelicit.preference.comparisons import Comparisons
+from prefelicit.prep.encoding import Variable, indicators
+
+_TREND_LEVELS = 20
+
+
+@dataclass
+class Ranges:
+    numbers: Ints  # the variables that are numbers, whose training range is [0, 1]
+    trends: Floats  # (outputs, numbers)
+
+    @classmethod
+    def fit(cls, variables: list[Variable], data: Comparisons, margins: list[Floats]) -> "Ranges":
+        """Take each trend from the linear model nearest to each of some fitted margins."""
+        numbers = np.flatnonzero([variable.levels is None for variable in variables])
+        columns = [data.a[numbers] - data.b[numbers]]
+        for index, variable in enumerate(variables):
+            if variable.shares is not None and not variable.is_context:
+                shares = variable.shares[:_TREND_LEVELS]
+                a, b = (
+                    indicators(side[index], np.arange(len(shares)), shares)
+                    for side in (data.a, data.b)
+                )
+                columns.append(a - b)
+        linear = np.concatenate(columns)
+        weighted = linear * data.counts
+        targets = np.column_stack([weighted @ each for each in margins])
+        slopes = np.linalg.lstsq(weighted @ linear.T, targets, rcond=1e-12)[0]
+        return cls(numbers, slopes[: len(numbers)].T)
+
+    def clip(self, options: Floats) -> Floats:
+        inside = options.copy()
+        inside[self.numbers] = np.clip(options[self.numbers], 0, 1)
+        return inside
+
+    def beyond(self, options: Floats, inside: Floats) -> Floats:
+        return self.trends @ (options[self.numbers] - inside[self.numbers])
