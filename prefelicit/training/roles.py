@@ -13,10 +13,10 @@ from prefelicit.files import find_column
 from prefelicit.files.headers import header_key
 from prefelicit.prep.choices import pairs_from_choices
 from prefelicit.prep.columns import PairLayout
+from prefelicit.prep.identifiers import holds_ids, is_id_header
 from prefelicit.prep.queries import combine_codes, ordered_codes
 from prefelicit.training.answers import describe_answers, read_answers
 from prefelicit.training.config import TrainConfig
-from prefelicit.training.identifiers import holds_ids, is_id_header
 from prefelicit.training.twins import Sides, find_sides, spellings
 
 _SUFFIXES = ("_a", "_b")
