@@ -122,7 +122,8 @@ def command(
     DATA has one row per comparison, or is a square matrix. Columns with the usual names (a and b,
     left and right, model_a and model_b, outcome, winner and loser) need no flags.
     """
-    from prefelicit.cli.rate_input import Rows, read_rate_input, rows_of_matrix
+    from prefelicit.cli.rate_input import Rows, naming_flags, read_rate_input
+    from prefelicit.scaling import comparison_rows
 
     for name in _MODEL_ONLY * (method != "model"):
         if ctx.get_parameter_source(name) is not ParameterSource.DEFAULT:
@@ -131,7 +132,8 @@ def command(
     if n_judges and isinstance(source, Rows):
         raise ValueError("--n-judges is for a matrix of proportions. Rows take --weight.")
     if method == "model":
-        rows = source if isinstance(source, Rows) else rows_of_matrix(source, n_judges)
+        with naming_flags():
+            rows = source if isinstance(source, Rows) else Rows(*comparison_rows(source, n_judges))
         model = _fit(rows, link=link, prior=prior, n_options=n_options or "auto")
         table = model.leaderboard(level)
         if len(model.coef_):

@@ -12,9 +12,8 @@ import pandas as pd
 from prefelicit.cli.inputs import read_input
 from prefelicit.cli.output import say
 from prefelicit.files import find_column, match_columns
-from prefelicit.prep.ids import id_text
 from prefelicit.prep.outcomes import as_grades
-from prefelicit.scaling.matrices import read_counts, read_totals
+from prefelicit.scaling.layout import as_matrix, is_matrix
 
 _PAIRS = [("a", "b"), ("left", "right"), ("model_a", "model_b"), ("item_a", "item_b")]
 _OUTCOMES = ["outcome", "winner", "result"]
@@ -51,8 +50,12 @@ def read_rate_input(path: str, flags: dict[str, Any]) -> Rows | pd.DataFrame:
     usual = [] if flags["matrix"] else [name for name in _USUAL if name not in numbers]
     table = read_input(path, text=[*labels, *usual], used=[*labels, *numbers])
     named = any(flags[name] for name in flags if name != "matrix")
-    if flags["matrix"] or (not named and _is_matrix(table)):
-        return _matrix(table, flags["matrix"])
+    if flags["matrix"]:
+        return as_matrix(table).T if flags["matrix"] == "column" else as_matrix(table)
+    has_outcomes = {*_OUTCOMES, "loser"} & set(match_columns(table, _USUAL).columns)
+    if not named and not has_outcomes and is_matrix(table):
+        say("Cells are read in favour of their row's item. For the reverse, add --matrix column.")
+        return as_matrix(table)
 
     def column(flag: str, name: str | None = None) -> Any:
         name = name or flags[flag]
@@ -76,17 +79,8 @@ def read_rate_input(path: str, flags: dict[str, Any]) -> Rows | pd.DataFrame:
             if name in ("count", "weight"):
                 say(f"Warning: each row counts once. To use {name!r}, add --weight {name}.")
     X = pd.concat([a, b, *(column("side", name) for name in flags["side"])], axis=1)
-    return Rows(X, y, column("weight"), column("judge"))
-
-
-def rows_of_matrix(matrix: pd.DataFrame, n_judges: float | None) -> Rows:
-    """Return one weighted row for each cell."""
-    with naming_flags():
-        counts, items = read_counts(matrix)
-        totals = read_totals(counts, n_judges)
-    i, j = np.nonzero(counts)
-    weights = totals[i, j] * counts[i, j] / (counts[i, j] + counts[j, i])
-    return Rows(pd.DataFrame({"a": items[i], "b": items[j]}), np.ones(len(i)), weights)
+    weights = _numbers(column("weight")) if flags["weight"] else None
+    return Rows(X, y, weights, column("judge"))
 
 
 @contextmanager
@@ -141,58 +135,18 @@ def _with_usual_names(table: pd.DataFrame, flags: dict[str, Any]) -> dict[str, A
     return flags
 
 
+def _numbers(column: pd.Series) -> pd.Series:
+    numbers = pd.to_numeric(column, errors="coerce").astype(float)
+    if not np.isfinite(numbers).all():
+        row = np.isfinite(numbers).idxmin()
+        raise ValueError(f"A number is missing in row {row} of {column.name!r}.")
+    return numbers
+
+
 def _from_scores(a: pd.Series, b: pd.Series, margins: tuple[float, ...]) -> np.ndarray:
-    scores = [pd.to_numeric(side, errors="coerce").astype(float) for side in (a, b)]
-    for side in scores:
-        if not np.isfinite(side).all():
-            row = np.isfinite(side).idxmin()
-            raise ValueError(f"The score in row {row} of {side.name!r} is missing or no number.")
-    lead = (scores[0] - scores[1]).to_numpy()
+    lead = (_numbers(a) - _numbers(b)).to_numpy()
     # Rounding keeps 0.3 - 0.1 from falling short of a margin of 0.2.
     return np.sign(lead) * (1 + np.searchsorted(sorted(margins), np.abs(lead).round(10), "right"))
-
-
-def _is_matrix(table: pd.DataFrame) -> bool:
-    """Whether the rows repeat the header's names, or the table is a square of plain numbers."""
-    if _has_row_names(table):
-        return True
-    usual = set(match_columns(table, _USUAL).columns) & {*_OUTCOMES, "loser"}
-    return not usual and _square(table) and _has_numbers(table.iloc[:, 0])
-
-
-def _has_row_names(table: pd.DataFrame) -> bool:
-    width = table.shape[1]
-    return len(table) <= 2 * width and set(map(id_text, table.iloc[:, 0])) >= set(table.columns[1:])
-
-
-def _has_numbers(column: pd.Series) -> bool:
-    return any(isinstance(_cell(value), float) for value in column.dropna())
-
-
-def _square(table: pd.DataFrame) -> bool:
-    return len(table) == table.shape[1]
-
-
-def _matrix(table: pd.DataFrame, favoured: str | None) -> pd.DataFrame:
-    first = table.iloc[:, 0]
-    if first.name == "" or _has_row_names(table) or not _has_numbers(first):
-        table = table.iloc[:, 1:].set_axis(first.map(id_text))
-    elif _square(table):
-        table = table.set_axis(table.columns)
-    words = table.select_dtypes(exclude="number").columns
-    table[words] = table[words].astype(object).map(_cell)
-    if not favoured:
-        say("Cells are read in favour of their row's item. For the reverse, add --matrix column.")
-    return table.T if favoured == "column" else table
-
-
-def _cell(value: Any) -> Any:
-    """Return a number, or a fraction such as 1/3, as a float, and any other text as it is."""
-    top, _, bottom = str(value).partition("/")
-    try:
-        return float(top) / float(bottom or 1)
-    except (ValueError, ZeroDivisionError):
-        return value
 
 
 def _spelled(flag: str) -> str:

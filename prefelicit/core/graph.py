@@ -18,8 +18,6 @@ from prefelicit.core.newton import Solve
 DENSE_ITEMS = 250
 # Well-mixed graphs need a handful of iterations. One that needs more may be a chain.
 _PATIENCE = 12
-# Where opponents are well mixed, most items lie within two steps of the same distance from any.
-_CHAIN_SPREAD = 4
 _BAND_CELLS = 30_000_000
 _BAND_FLOPS_PER_EDGE = 5_000
 
@@ -67,21 +65,9 @@ class Graph:
             return values - values.sum(axis=0) / self.n_items
         return values - (self._group_means @ values)[self.groups]
 
-    def is_chain(self) -> bool:
-        """Whether the largest group, group 0, is strung out although each item meets several."""
-        members = np.flatnonzero(self.groups == 0)
-        if len(members) < 10 * _CHAIN_SPREAD:
-            return False
-        edges = self.adjacency(np.ones(len(self.first)))
-        edges = edges + edges.T
-        if np.median(np.diff(edges.indptr)[members]) < 4:
-            return False
-        # The item farthest from any other lies at one end.
-        start = members[0]
-        for _ in range(2):
-            steps = csgraph.dijkstra(edges, indices=start, unweighted=True)[members]
-            start = members[steps.argmax()]
-        return bool(np.ptp(np.percentile(steps, [25, 75])) >= _CHAIN_SPREAD)
+    def expect_chain(self) -> None:
+        """Skip conjugate gradients, if the items can be ordered into a narrow band."""
+        self._use_band = self.n_items > DENSE_ITEMS and self._band is not None
 
     def adjacency(self, weights: Floats) -> sparse.csr_array:
         return sparse.csr_array((weights, *self._pattern), shape=(self.n_items, self.n_items))

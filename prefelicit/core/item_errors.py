@@ -54,7 +54,8 @@ class Information:
         if not self._n_extra:
             return own
         columns = self._extra_columns()
-        shared = np.einsum("ij,ji->i", columns[:n], np.linalg.solve(columns[n:], columns[:n].T))
+        shifts = self.design.strengths(columns)
+        shared = np.einsum("ij,ji->i", shifts, np.linalg.solve(columns[n:], shifts.T))
         return np.concatenate([own + shared, columns[n:].diagonal()])
 
     def clustered_variances(self, clusters: Ints) -> Floats:
@@ -65,14 +66,16 @@ class Information:
         scores = self._scores(clusters)
         n_rows, n = scores.shape[0], self.design.n_items
         if self._exact:
-            inverse = self._solve(np.eye(scores.shape[1])) if self._n_extra else self._covariance
+            inverse = self._covariance
+            if self._n_extra:
+                inverse = self._response(np.eye(scores.shape[1])).T
             blocks = (scores[start : start + 512] @ inverse for start in range(0, n_rows, 512))
             return np.sum([np.einsum("ij,ij->j", block, block) for block in blocks], axis=0)
         rng = np.random.default_rng(0)
         solved, local = np.zeros((2, scores.shape[1]))
         for _ in range(_MAX_DRAWS // _BATCH // 2):
             right = scores.T @ _signs(rng, n_rows)
-            solved += (self._solve(right) ** 2).sum(axis=1)
+            solved += (self._response(right) ** 2).sum(axis=1)
             local += (right**2).sum(axis=1)
         # Each draw's own size is known in expectation, and dividing by it cancels most noise.
         expected = scores.multiply(scores).sum(axis=0)
@@ -80,6 +83,11 @@ class Information:
         if self._n_extra:
             result[n:] = ((scores @ self._extra_columns()) ** 2).sum(axis=0)
         return result
+
+    def _response(self, right: Floats) -> Floats:
+        """Return how strengths, side effects and thresholds move under these gradients."""
+        solved = self._solve(right)
+        return np.vstack([self.design.strengths(solved), solved[self.design.n_items :]])
 
     def _extra_columns(self) -> Floats:
         n, extra = self.design.n_items, self._n_extra

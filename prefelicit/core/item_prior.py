@@ -21,7 +21,7 @@ from prefelicit.core.links import Floats, Link
 from prefelicit.core.newton import Mode, find_mode
 
 # Widths are in logits; other links are matched at their upper quartile.
-_TYPICAL_WIDTH = 0.75
+_TYPICAL_WIDTH = 0.72
 _IMAGINARY_ITEMS = 1.0
 _SIDE_WIDTH = 5.0
 _WIDTH_TOLERANCE = 0.02
@@ -108,6 +108,7 @@ def _precision(design: ItemDesign, width: float, unit: float) -> Floats:
     precision = np.full(design.n_coefficients, width**-2.0)
     if np.isfinite(width):
         precision[design.n_items :] = (_SIDE_WIDTH * unit) ** -2
+        precision[design.n_coefficients - design.trend.shape[1] :] = unit**-2
     return precision
 
 

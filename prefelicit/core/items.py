@@ -14,13 +14,24 @@ _STEP_TOLERANCE = 1e-4
 class ItemDesign:
     """Coefficients are the items' strengths, then one for each column of `sides`, (n, p).
 
-    All strengths share one prior precision, and stay centred within each group.
+    All strengths share one prior precision, and stay centred within each group. With a `trend`,
+    (n_items, k), the items' coefficients are their departures from a mix of its columns, whose k
+    weights come last and act like side effects.
     """
 
-    def __init__(self, graph: Graph, sides: Floats) -> None:
+    def __init__(self, graph: Graph, sides: Floats, trend: Floats | None = None) -> None:
+        self.trend = np.empty((graph.n_items, 0)) if trend is None else trend
+        if self.trend.size:
+            sides = np.vstack([sides.T, *map(graph.differences, self.trend.T)]).T
+            graph.expect_chain()
         self.graph, self.sides = graph, sides
         self.n_items = graph.n_items
         self.n_coefficients = graph.n_items + sides.shape[1]
+
+    def strengths(self, coef: Floats) -> Floats:
+        """Return the strengths, for coefficients along the first axis."""
+        end = self.n_coefficients
+        return coef[: self.n_items] + self.trend @ coef[end - self.trend.shape[1] : end]
 
     def margins(self, coef: Floats) -> Floats:
         margins = self.graph.differences(coef)

@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from prefelicit.core.graph import Graph
 from prefelicit.core.item_errors import Information
 from prefelicit.core.item_prior import fit_items
+from prefelicit.core.item_trend import chain_trend
 from prefelicit.core.items import ItemDesign
 from prefelicit.core.likelihood import GradedLikelihood, cut_points, level_probabilities
 from prefelicit.core.links import LINKS, Floats, Ints
@@ -94,7 +95,10 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
         data, reason = self._settle_options(data, exact=width == np.inf)
         n = len(data.items)
         groups = np.zeros(n, dtype=np.intp) if width == np.inf else number_groups(data)
-        design, likelihood, units = _problem(data, groups, self.link)
+        trend = np.empty((n, 0))
+        if width is None:
+            trend = chain_trend(Graph(data.first, data.second, groups), data.weights)
+        design, likelihood, units = _problem(data, groups, trend, self.link)
         fit = fit_items(design, likelihood, width)
         mode = fit.mode
         if not mode.converged:
@@ -104,8 +108,8 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
                 stacklevel=2,
             )
         self.items_, self.groups_ = data.items, groups + 1
-        self.strengths_ = design.graph.centre(mode.coef[:n])
-        self.coef_ = mode.coef[n:] / units
+        self.strengths_ = design.graph.centre(design.strengths(mode.coef))
+        self.coef_ = mode.coef[n : n + len(units)] / units
         self.thresholds_ = cut_points(mode.thresholds, data.ties)
         self.n_options_, self.options_reason_ = data.n_options, reason
         self.classes_ = _classes(data, np.asarray(y).dtype)
@@ -121,7 +125,7 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
             self.feature_names_in_ = np.array(X.columns.tolist())
         self._data = vars(data)
         self._link, self._precision = self.link, fit.precision
-        self._learned, self._extra_variance = width is None, fit.extra_variance
+        self._trend, self._extra_variance = trend, fit.extra_variance
         return self
 
     def decision_function(self, X: Any) -> Floats:
@@ -165,14 +169,6 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
         """
         check_is_fitted(self)
         n = len(self.items_)
-        graph = Graph(self._data["first"], self._data["second"], self.groups_ - 1)
-        if self._learned and graph.is_chain():
-            warnings.warn(
-                "The items form a long chain, each meeting only its neighbours. If opponents were "
-                "matched by strength, the learned prior hides real differences along the chain "
-                "and the intervals are too narrow. Use no prior, or a wide one such as 100.",
-                stacklevel=2,
-            )
         errors = np.sqrt(self._variances()[:n] + self._extra_variance)
         ranks = rank_in_groups(self.strengths_, self.groups_)
         order = np.lexsort((ranks, self.groups_))
@@ -190,6 +186,7 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
         data = Comparisons(**self._data)
         thresholds = self.thresholds_[self.thresholds_ > 0]
         errors = np.sqrt(self._variances()[len(self.items_) :])
+        errors = np.delete(errors, len(self.coef_) + np.arange(self._trend.shape[1]))
         errors[: len(self.coef_)] /= scaled_sides(data)[1]
         columns = getattr(self, "feature_names_in_", [f"x{k}" for k in range(self.n_features_in_)])
         names = [*map(str, columns[2:]), *(f"threshold {k + 1}" for k in range(len(thresholds)))]
@@ -240,8 +237,9 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
 
     def _variances(self) -> Floats:
         data = Comparisons(**self._data)
-        design, likelihood, units = _problem(data, self.groups_ - 1, self._link)
-        margins = design.margins(np.concatenate([self.strengths_, self.coef_ * units]))
+        design, likelihood, units = _problem(data, self.groups_ - 1, self._trend, self._link)
+        coef = [self.strengths_, self.coef_ * units, np.zeros(self._trend.shape[1])]
+        margins = design.margins(np.concatenate(coef))
         terms = likelihood.evaluate(margins, self.thresholds_[self.thresholds_ > 0])
         information = Information(design, terms, self._precision)
         if data.judges is None:
@@ -265,7 +263,7 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
 
 
 def _problem(
-    data: Comparisons, groups: Ints, link: str
+    data: Comparisons, groups: Ints, trend: Floats, link: str
 ) -> tuple[ItemDesign, GradedLikelihood, Floats]:
     """Return the design, the likelihood and the units of the side effects."""
     sides, units = scaled_sides(data)
@@ -280,7 +278,7 @@ def _problem(
             weights=np.append(data.weights, 0.5),
         )
         sides = np.vstack([sides, np.zeros(len(units))])
-    design = ItemDesign(Graph(data.first, data.second, groups), sides)
+    design = ItemDesign(Graph(data.first, data.second, groups), sides, trend)
     return design, GradedLikelihood(LINKS[link], data.levels, data.weights), units
 
 

@@ -12,7 +12,7 @@ from prefelicit.rating.evaluability import Evaluability, NotEvaluableError, exam
 
 # s options beat s - 2 from slope * items + offset comparisons on. 4 and 5 are the paper's; 6 and 7
 # come from pipelines/option_study.py, and longer scales borrow the one of their parity.
-CROSSOVERS = {4: (2, 5), 5: (2, 4), 6: (2, 5), 7: (2, 4)}
+CROSSOVERS = {4: (2, 5), 5: (2, 4), 6: (1, 6), 7: (1, 5)}
 
 
 @dataclass(frozen=True)

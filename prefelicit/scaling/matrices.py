@@ -42,6 +42,17 @@ def dominance_matrix(
     return pd.DataFrame(counts, index=data.items, columns=data.items)
 
 
+def comparison_rows(counts: Any, n: float | None = None) -> tuple[pd.DataFrame, Floats, Floats]:
+    """Return a dominance matrix as X, y and sample_weight for `PairedComparisonModel.fit`.
+
+    For a matrix of proportions, give `n`, the number of judges.
+    """
+    cells, items = read_counts(counts)
+    i, j = np.nonzero(cells)
+    weights = read_totals(cells, n)[i, j] * cells[i, j] / (cells[i, j] + cells[j, i])
+    return pd.DataFrame({"a": items[i], "b": items[j]}), np.ones(len(i)), weights
+
+
 def read_matrix(matrix: Any) -> tuple[Floats, pd.Index]:
     """Return the cells, with a zero diagonal and NaN for gaps, and the items.
 

@@ -84,6 +84,7 @@ def test_margins_side_effects_and_judges(rate):
         ("z,z,a,1", "", "'z' is compared with itself at row 3"),
         ("x,,a,1", "", "id is missing at row 3"),
         ("x,z,a,-1", "--weight n", "row 3 is negative"),
+        ("x,z,a,", "--weight n", "row 3 of 'n'"),
         ("x,z,a,", "--side n", "at row 3"),
         ("x,z,a,", "--score-a n --score-b n", "row 3 of 'n'"),
         ("u,v,a,1", "--prior none", "2 groups with no comparison"),

@@ -34,7 +34,6 @@ def test_solvers_against_the_pseudo_inverse(shape, n_items, ridge):
     expected = np.linalg.pinv(matrix, rcond=1e-11, hermitian=True) @ right
     assert_allclose(graph.solver(weights, ridge, 1e-10)(right), expected, atol=1e-7)
     if n_items == 300:
-        assert graph.is_chain() == (shape == "chain")
         assert graph._use_band or shape != "chain"
 
 

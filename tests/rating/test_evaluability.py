@@ -49,7 +49,7 @@ def test_the_papers_cases(s):
     for X, y, fewer, more in cases.values():
         for found, expected in [(check(X, y, s), fewer), (check(X, y, s + 2), more)]:
             assert found.evaluable is found.conditions_hold is expected
-    choice = select_options(*cases["B"][:2])
+    choice = select_options(*cases["B"][:2], sample_weight=0.5)
     assert choice.n_options == s + 2
     assert f"and {s} are not" in choice.reason
     with pytest.raises(NotEvaluableError, match="winless against the rest: 3") as error:
@@ -126,10 +126,11 @@ def test_side_effects_that_have_no_estimate():
     assert check(X, [1, -1, 1, -1])
 
 
-@pytest.mark.parametrize(("n_options", "crossover"), [(4, 21), (5, 20)])
+@pytest.mark.parametrize(("n_options", "crossover"), [(4, 21), (5, 20), (6, 14), (7, 13)])
 def test_algorithm_1_at_the_crossover(n_options, crossover):
-    X = [[k, (k + 1) % 8] for k in range(8)] + [[0, 1]] * n_options
-    y = [1] * 8 + grades_of(n_options)
+    grades = range(1 - n_options % 2, n_options // 2 + 1)
+    X = [[k, (k + 1) % 8] for k in range(8)] + [[1, 0]] * len(grades)
+    y = [1] * 8 + [-grade for grade in grades]
     for total, expected in [(crossover - 1, n_options - 2), (crossover, n_options)]:
         weights = [1 + total - len(y)] + [1] * (len(y) - 1)
         assert select_options(X, y, weights).n_options == expected

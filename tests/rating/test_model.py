@@ -133,12 +133,21 @@ def test_ties_from_words_are_not_losses():
     assert PairedComparisonModel().fit([[1, 2], [2, 3]], as_grades(["a", "tie"])).n_options_ == 3
 
 
-def test_chain_of_near_equals_is_flagged():
-    X = np.array([(k, k + step) for k in range(400) for step in (1, 2, 3)] * 2)
-    y = np.repeat([1, -1], len(X) // 2)
-    with pytest.warns(UserWarning, match="long chain"):
-        PairedComparisonModel().fit(X, y).leaderboard()
-    assert PairedComparisonModel(prior=None).fit(X, y).leaderboard().se.max() > 2
+@pytest.mark.parametrize("n_items", [70, 400])
+def test_near_equals_are_not_flattened(n_items):
+    rng = np.random.default_rng(0)
+    truth = np.linspace(-2, 2, n_items)
+    X = np.array([(k, k + step) for step in range(1, 13) for k in range(n_items - step)] * 8)
+    y = truth[X[:, 0]] - truth[X[:, 1]] + rng.logistic(size=len(X)) > 0
+    board = PairedComparisonModel().fit(X, y).leaderboard().sort_index()
+    assert np.sqrt(np.mean((board.strength - truth) ** 2)) < 0.4
+    assert ((board.low < truth) & (truth < board.high)).mean() > 0.85
+    names = rng.permutation(n_items)
+    renamed = PairedComparisonModel().fit(names[X], y)
+    assert_allclose(renamed.strengths_[names], board.strength, atol=1e-6)
+    renamed.fit(names[X], y, judge=rng.integers(500, size=len(y)))
+    assert_allclose(renamed.leaderboard().se[names], board.se, rtol=0.15)
+    assert renamed.coef_table().empty
 
 
 def test_merging_options():
