@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,9 @@ if TYPE_CHECKING:
     from prefelicit.training.config import TrainConfig
     from prefelicit.training.evaluation import Evaluation
     from prefelicit.training.roles import Comparisons
+
+_CLEAR_FREEDOM = 0.5
+_TERMS_SHOWN = 6
 
 
 def _listed(ctx: click.Context, option: click.Parameter, values: tuple[str, ...]) -> list[str]:
@@ -35,6 +39,8 @@ def _list_option(flag: str, text: str, metavar: str = "COLUMN,...") -> Any:
 @click.command()
 @click.argument("data", type=TABLE, required=False)
 @click.option("--out", metavar="MODEL", help="The file to save the model in.")
+@click.option("--report", metavar="FILE.html", help="Also write a page of what the model learned.")
+@click.option("--price", metavar="FEATURE", help="What the report counts trade-offs in.")
 @click.option("--config", "path", type=Path, metavar="FILE", help="YAML settings; flags win.")
 @click.option("--query", metavar="COLUMN", help="What groups the options offered together.")
 @click.option("--chosen", metavar="COLUMN", help="One row per option: 1 or yes where chosen.")
@@ -89,16 +95,63 @@ def command(path: Path | None, **flags: Any) -> None:
     width = data.roles["column"].str.len().max()
     for column, role, note in data.roles.itertuples(index=False):
         say(f"  {column:{width}}  {role:14}  {note}".rstrip())
+    if data.unused_user:
+        say(
+            f"Warning: The column {data.unused_user!r} is not used, so one person's choices are "
+            f"both trained and tested on. Add --user {shlex.quote(data.unused_user)} to learn "
+            "personal tastes and test on new users, or --ignore it."
+        )
+    if config.price:
+        _check_price(data, config.price)
 
     model, evaluation = _fit_and_test(data, config)
     save(model, config.out)
     say(f"Saved the model to {config.out}.")
+    if evaluation.best.classifier == "logistic":
+        _tell_terms(model)
     try:
         if len(evaluation.figures):
             print_table(evaluation.figures)
     finally:
+        report = _write_report(model, data, evaluation, config)
         if config.track:
-            _track(model, data, evaluation, config)
+            _track(model, data, evaluation, config, report)
+    if config.report and not report:
+        raise SystemExit(1)
+
+
+def _check_price(data: Comparisons, price: str) -> None:
+    name = data.feature(price, "--price")
+    a, b = data.X.get(f"{name}_a"), data.X.get(f"{name}_b")
+    if a is None or a.dtype.kind not in "biuf" or a.equals(b):
+        raise ValueError(f"--price needs a number that differs between options, unlike {name!r}.")
+
+
+def _tell_terms(model: Any) -> None:
+    terms = model.terms().sort_values("freedom", ascending=False, kind="stable")
+    clear = terms[terms["freedom"] >= _CLEAR_FREEDOM]
+    if len(clear):
+        say("The model's main terms:")
+    for kind, names in clear.groupby("kind", sort=False)["term"]:
+        more = f" and {len(names) - _TERMS_SHOWN:,} more" * (len(names) > _TERMS_SHOWN)
+        say(f"  {kind:11}  {', '.join(names.iloc[:_TERMS_SHOWN])}{more}")
+
+
+def _write_report(
+    model: Any, data: Comparisons, evaluation: Evaluation, config: TrainConfig
+) -> Path | None:
+    """Return the page's path, if one was asked for and could be written."""
+    if not config.report:
+        return None
+    from prefelicit.training.report import training_report
+
+    try:
+        training_report(model, data, evaluation, config).save(config.report)
+    except Exception as error:  # whatever went wrong, the model is still to be logged
+        say(f"Error: Could not write {config.report}: {error}\nThe model is saved all the same.")
+        return None
+    say(f"Wrote {config.report}.")
+    return config.report
 
 
 def _fit_and_test(data: Comparisons, config: TrainConfig) -> tuple[Any, Evaluation]:
@@ -125,16 +178,18 @@ def _fit_and_test(data: Comparisons, config: TrainConfig) -> tuple[Any, Evaluati
     except ValueError as error:
         # The whole table fits, so a fold that is too small to fit must not cost the model.
         say(f"Warning: There are no held-out figures. {error}")
-        return model, Evaluation(settings, pd.DataFrame(), [])
+        return model, Evaluation(settings)
 
 
-def _track(model: Any, data: Comparisons, evaluation: Evaluation, config: TrainConfig) -> None:
+def _track(
+    model: Any, data: Comparisons, evaluation: Evaluation, config: TrainConfig, report: Path | None
+) -> None:
     from prefelicit.cli.main import INTERRUPTED
     from prefelicit.tracking import TrackingError
     from prefelicit.training.record import record
 
     try:
-        say(record(model, data, evaluation, config))
+        say(record(model, data, evaluation, config, report))
     except TrackingError as error:
         say(f"Warning: {error}\nThe model is saved all the same.")
     except KeyboardInterrupt:

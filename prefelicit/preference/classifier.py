@@ -18,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from prefelicit.core.links import Floats, Ints
 from prefelicit.core.threads import block_threads
 from prefelicit.preference.comparisons import Comparisons
+from prefelicit.preference.explanations import Explanations
 from prefelicit.preference.fixed import FixedBasis
 from prefelicit.preference.logistic import Settings, fit_logistic
 from prefelicit.preference.model import UtilityModel
@@ -34,7 +35,7 @@ from prefelicit.prep.queries import combine_codes
 _TIE = 1e-11  # utilities this near differ only by rounding
 
 
-class PreferenceClassifier(ClassifierMixin, BaseEstimator):
+class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
     """Learn a utility of options' features from comparisons of pairs.
 
     One row of `X` is one comparison. Twin columns, such as `time_a` and `time_b`, are a feature of

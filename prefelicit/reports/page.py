@@ -105,10 +105,10 @@ class Page:
             file.write(content)
 
 
-def check_report_path(path: str | os.PathLike[str]) -> None:
+def check_report_path(path: str | os.PathLike[str], new_folder: bool = False) -> None:
     """Refuse, before any work is done, a path that could be a data file or cannot be written."""
     path = Path(path)
     if path.suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"A report's name must end in .html, and {str(path)!r} does not.")
-    if not path.parent.is_dir():
+    if not (new_folder or path.parent.is_dir()):
         raise ValueError(f"There is no folder {str(path.parent)!r} to write the report in.")

@@ -6,11 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from prefelicit.prep.outcomes import as_grades
+from prefelicit.prep.outcomes import ANSWER_WORDS, as_grades
 from prefelicit.training.twins import Sides
-
-ANSWER_WORDS = {2: "a by far", 1: "a", 0: "tie", -1: "b", -2: "b by far"}
-"""How our own files spell grades. Digits would not do: 1 and 0 alone mean "a won" and "b won"."""
 
 _MEANINGS_SHOWN = 7
 

@@ -35,6 +35,8 @@ class TrainConfig(RunSettings):
 
     data: Path
     out: Path
+    report: Path | None = None
+    price: str | None = None
     query: str | None = None
     chosen: str | None = None
     outcome: str | None = None
@@ -73,6 +75,10 @@ class TrainConfig(RunSettings):
         if self.chosen and self.outcome:
             raise ValueError(
                 "Give --chosen (one row per option) or --outcome (one per comparison), not both."
+            )
+        if self.price and not self.report:
+            raise ValueError(
+                "--price is for the trade-offs in a report, so add --report FILE.html."
             )
         if self.grid and self.held_out == "none":
             raise ValueError("A grid is searched on held-out pairs, so held_out cannot be 'none'.")
@@ -117,15 +123,23 @@ def configure(path: Path | None, flags: Mapping[str, Any]) -> TrainConfig:
     # A flag settles its setting, so the grid no longer varies it.
     config.grid = [{key: part[key] for key in part if key not in model} for part in config.grid]
     config.data, config.out = config.data.expanduser(), config.out.expanduser()
-    _check_out(config.out, inputs=[config.data, path])
+    _check_out(config.out, "--out", "model.skops", inputs=[config.data, path])
+    if config.report:
+        from prefelicit.reports import check_report_path  # matplotlib is slow to import
+
+        config.report = config.report.expanduser()
+        check_report_path(config.report, new_folder=True)
+        _check_out(config.report, "--report", "report.html", inputs=[config.data, path])
+        if config.report.resolve() == config.out.resolve():
+            raise ValueError("--report and --out name the same file.")
     return config
 
 
-def _check_out(out: Path, inputs: list[Path | None]) -> None:
-    """Refuse, before any time is spent, a place where the model cannot or must not be saved."""
+def _check_out(out: Path, flag: str, example: str, inputs: list[Path | None]) -> None:
+    """Refuse, before any time is spent, a place where a result cannot or must not be saved."""
     if out.is_dir():
-        raise ValueError(f"{out} is a folder. --out names the model's file, such as model.skops.")
+        raise ValueError(f"{out} is a folder. {flag} names a file, such as {example}.")
     if out.exists() and any(path and path.exists() and out.samefile(path) for path in inputs):
-        raise ValueError(f"--out would overwrite {out}, which is an input.")
+        raise ValueError(f"{flag} would overwrite {out}, which is an input.")
     if not (folder := next(up for up in out.resolve().parents if up.exists())).is_dir():
         raise ValueError(f"Cannot save to {out}, since {folder} is not a folder.")

@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
@@ -13,14 +13,15 @@ from sklearn.base import clone
 
 from prefelicit.core.links import Floats, Ints
 from prefelicit.experiment import run_tasks
-from prefelicit.files import find_column
 from prefelicit.preference import PreferenceClassifier
+from prefelicit.preference.explanations import winner_chances
 from prefelicit.prep.metrics import kendall_distance
 from prefelicit.prep.splitters import KnownUserSplit, NewUserSplit
 from prefelicit.training.config import ModelSettings, TrainConfig
 from prefelicit.training.roles import Comparisons
 
 FIGURES = ["kendall_distance", "log_loss"]
+COLUMNS = ["held_out", "model", *FIGURES, "pairs"]
 BASELINE = "linear logit"
 
 ENOUGH_HELD_OUT = 20_000
@@ -33,20 +34,22 @@ Folds = list[tuple[Ints, Ints]]
 
 @dataclass(frozen=True)
 class Evaluation:
-    """The chosen settings, their held-out `figures`, and those of each candidate of a grid."""
+    """The chosen settings, their held-out `figures`, and those of each candidate of a grid.
+
+    `chances` holds the probability that each held-out winner was given, by who was held out.
+    """
 
     best: ModelSettings
-    figures: pd.DataFrame
-    candidates: list[tuple[ModelSettings, dict[str, float]]]
+    figures: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=COLUMNS))
+    candidates: list[tuple[ModelSettings, dict[str, float]]] = field(default_factory=list)
+    chances: dict[str, Floats] = field(default_factory=dict)
 
 
 def build_model(settings: ModelSettings, data: Comparisons, seed: int) -> PreferenceClassifier:
     arguments = settings.model_dump()
     if settings.monotonic:
-        names = pd.DataFrame(columns=data.names)
         arguments["monotonic"] = {
-            find_column(names, name, "--monotonic"): sign
-            for name, sign in settings.monotonic.items()
+            data.feature(name, "--monotonic"): sign for name, sign in settings.monotonic.items()
         }
     return PreferenceClassifier(**arguments, user=data.user, scale="signed", random_state=seed)
 
@@ -55,23 +58,24 @@ def evaluate(data: Comparisons, config: TrainConfig) -> Evaluation:
     """Choose the candidate of least held-out log-loss, and measure it for known and new users."""
     candidates = config.candidates()
     baseline = PreferenceClassifier(basis="linear", C=np.inf, scale="signed")
-    rows, searched = [], []
+    rows, searched, chances = [], [], {}
     for held_out, folds in _plan_folds(data, config, fewest=min(len(candidates), 2)):
         models = [build_model(settings, data, config.seed) for settings in candidates]
-        scores = _score(data, [*models, baseline], folds, config, f"Testing on {held_out}")
+        scores, given = _score(data, [*models, baseline], folds, config, f"Testing on {held_out}")
         sizes = np.array([len(test) for _, test in folds])
         ours = _without_hindsight(scores[:-1], sizes)
         for name, by_fold in (("prefelicit", ours), (BASELINE, scores[-1])):
             rows.append((held_out, name, *np.average(by_fold, 0, sizes), sizes.sum()))
+        means = np.average(scores[:-1], 1, sizes)
+        best = means[:, 1].argmin()
+        chances[held_out] = np.concatenate(given[best])
         if len(candidates) > 1:
-            means = np.average(scores[:-1], 1, sizes)
             searched = [
                 (settings, dict(zip(FIGURES, mean, strict=True)))
                 for settings, mean in zip(candidates, means, strict=True)
             ]
-            candidates = [candidates[means[:, 1].argmin()]]
-    figures = pd.DataFrame(rows, columns=["held_out", "model", *FIGURES, "pairs"])
-    return Evaluation(candidates[0], figures, searched)
+            candidates = [candidates[best]]
+    return Evaluation(candidates[0], pd.DataFrame(rows, columns=COLUMNS), searched, chances)
 
 
 def _plan_folds(data: Comparisons, config: TrainConfig, fewest: int) -> Iterator[tuple[str, Folds]]:
@@ -96,8 +100,11 @@ def _plan_folds(data: Comparisons, config: TrainConfig, fewest: int) -> Iterator
 
 def _score(
     data: Comparisons, models: Sequence[Any], folds: Folds, config: TrainConfig, description: str
-) -> Floats:
-    """Return the figures, with the shape (models, folds, figures). The baseline comes last."""
+) -> tuple[Floats, list[list[Floats]]]:
+    """Return figures of shape (models, folds, figures), and each model's winners' chances.
+
+    The baseline comes last.
+    """
     impersonal = data.X.drop(columns=data.user or [])
     tasks = [
         {"model": model, "X": data.X if model.user else impersonal, "y": data.y, "fold": fold}
@@ -105,8 +112,9 @@ def _score(
         for fold in folds
     ]
     scores = np.empty((len(tasks), len(FIGURES)))
+    chances: list[list[Floats]] = [[] for _ in models]
     notes: set[str] = set()
-    for position, (figures, warned) in run_tasks(
+    for position, (figures, given, warned) in run_tasks(
         _score_fold,
         tasks,
         n_jobs=config.n_jobs,
@@ -114,16 +122,17 @@ def _score(
         description=description,
     ):
         scores[position] = figures
+        chances[position // len(folds)].append(given)
         if tasks[position]["model"] is not models[-1]:
             notes.update(warned)
     for note in sorted(notes):
         warnings.warn(f"In a held-out fold: {note}", stacklevel=2)
-    return scores.reshape(len(models), len(folds), len(FIGURES))
+    return scores.reshape(len(models), len(folds), len(FIGURES)), chances
 
 
 def _score_fold(
     model: Any, X: pd.DataFrame, y: np.ndarray, fold: tuple[Ints, Ints]
-) -> tuple[list[float], list[str]]:
+) -> tuple[list[float], Floats, list[str]]:
     train, test = fold
     with warnings.catch_warnings(record=True, action="always") as caught:
         model = clone(model).fit(X.iloc[train], y[train])
@@ -134,7 +143,8 @@ def _score_fold(
     same_side = np.sign(model.classes_) == np.sign(y[test])[:, None]
     likelihoods = np.maximum((probabilities * same_side).sum(axis=1), _SMALLEST_PROBABILITY)
     figures = [kendall_distance(y[test], predicted, scale="signed"), -np.log(likelihoods).mean()]
-    return figures, [str(warning.message) for warning in caught]
+    chances = winner_chances(y[test], probabilities, model.classes_, scale="signed")
+    return figures, chances, [str(warning.message) for warning in caught]
 
 
 def _without_hindsight(scores: Floats, sizes: Ints) -> Floats:

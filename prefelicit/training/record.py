@@ -1,6 +1,7 @@
 """What `prefelicit train` logs to MLflow."""
 
 import hashlib
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -13,7 +14,9 @@ from prefelicit.training.roles import Comparisons
 _LOGGED = {"data", "query", "chosen", "outcome", "user", "option", "held_out", "folds", "seed"}
 
 
-def record(model: Any, data: Comparisons, evaluation: Evaluation, config: TrainConfig) -> str:
+def record(
+    model: Any, data: Comparisons, evaluation: Evaluation, config: TrainConfig, report: Path | None
+) -> str:
     """Log a run with a child for each candidate, and say where it is. No rows are sent."""
     digest = _digest(data, config)
     params = {
@@ -28,6 +31,8 @@ def record(model: Any, data: Comparisons, evaluation: Evaluation, config: TrainC
         run.log_dataset(config.data.name, digest)
         run.log_table("columns.csv", data.roles)
         run.log_table("held_out.csv", evaluation.figures)
+        if report:
+            run.log_file(report)
         for settings, figures in evaluation.candidates:
             run.log_child(settings.model_dump(include=config.varied), figures)
         uri = run.log_model(model, query=data.query or "query")

@@ -20,6 +20,7 @@ from prefelicit.training.config import TrainConfig
 from prefelicit.training.twins import Sides, find_sides, spellings
 
 _SUFFIXES = ("_a", "_b")
+_USER_HEADERS = ("user", "user id", "userid", "id", "person", "respondent")
 
 Groups = dict[str, tuple[str, ...]]
 """The one or two headers of each possible feature, by its name."""
@@ -27,7 +28,10 @@ Groups = dict[str, tuple[str, ...]]
 
 @dataclass(frozen=True)
 class Comparisons:
-    """`X`, indexed by query, and signed grades `y`. `roles` has a row for each column or twin."""
+    """`X`, indexed by query, and signed grades `y`. `roles` has a row for each column or twin.
+
+    `unused_user` is a column that seems to say who chose, where no user was named.
+    """
 
     X: pd.DataFrame
     y: np.ndarray
@@ -35,6 +39,11 @@ class Comparisons:
     query: str | None
     names: list[str]
     roles: pd.DataFrame
+    unused_user: str | None
+
+    def feature(self, name: str, flag: str) -> str:
+        """Return the feature that a flag names, in any letter case."""
+        return find_column(pd.DataFrame(columns=self.names), name, flag)
 
 
 def reading_settings(config: TrainConfig) -> dict[str, Any]:
@@ -92,7 +101,22 @@ def read_comparisons(table: pd.DataFrame, config: TrainConfig) -> Comparisons:
     in_order = sorted(roles, key=lambda headers: table.columns.get_loc(headers[0]))
     rows = [(" / ".join(headers), *roles[headers]) for headers in in_order]
     account = pd.DataFrame(rows, columns=["column", "read as", "note"])
-    return Comparisons(X, y, user, query, list(used), account)
+    unused_user = None if user else _unused_user(table, groups, used, config, query)
+    return Comparisons(X, y, user, query, list(used), account, unused_user)
+
+
+def _unused_user(
+    table: pd.DataFrame, groups: Groups, used: Groups, config: TrainConfig, query: str | None
+) -> str | None:
+    """Return a column named like a user's id, if it shows several people and repeated choices."""
+    dismissed = _find_groups(groups, config.ignore, None) | set(used)
+    for name, (header, *_) in groups.items():
+        if header_key(name) in _USER_HEADERS and name not in dismissed:
+            choices = table[[header, query]].drop_duplicates() if query else table
+            counts = choices[header].value_counts()
+            if len(counts) > 1 and counts.max() > 1:
+                return header
+    return None
 
 
 def _named_columns(table: pd.DataFrame, config: TrainConfig) -> dict[str, str]:
@@ -173,7 +197,7 @@ def _unused(
             continue
         elif all(column.isna().all() for column in columns):
             reasons[name] = "empty"
-        elif header_key(name) in ("user", "user id", "id", "person", "respondent"):
+        elif header_key(name) in _USER_HEADERS:
             reasons[name] = "an id" if config.user else "an id; --user learns personal tastes"
         elif name in labels or is_id_header(name):
             reasons[name] = "an id or label"

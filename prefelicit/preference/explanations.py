@@ -1,0 +1,268 @@
+"""What a fitted PreferenceClassifier believes, in its features' own units."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import special
+from sklearn.utils.validation import check_is_fitted
+
+from prefelicit.core.links import Floats, Ints
+from prefelicit.preference.contrasts import Contrasts, Probe, Step
+from prefelicit.preference.model import UtilityModel
+from prefelicit.preference.reader import TableReader
+from prefelicit.preference.voting import VotingModel
+from prefelicit.prep.encoding import Variable
+from prefelicit.prep.grades import read_grades
+
+_SMALLEST_PROBABILITY = 1e-6
+_SHUFFLED_ROWS = 10_000
+_MOST_SHUFFLES = 30
+
+Units = Mapping[str, float] | None
+
+
+class Explanations:
+    """The methods of PreferenceClassifier that explain it; docs/explaining.md has the method.
+
+    A model keeps no training rows. So `X`, a table of options or of comparisons, says among which
+    options to look. Without it, every other column stands at its training average.
+    """
+
+    model_: UtilityModel | VotingModel
+    reader_: TableReader
+    classes_: np.ndarray
+    users_: np.ndarray
+
+    if TYPE_CHECKING:
+
+        def _logistic(self, purpose: str) -> UtilityModel: ...
+        def _pairs(self, X: Any) -> tuple[Floats, Floats, Ints]: ...
+
+    def utility_curve(
+        self,
+        feature: str,
+        X: Any = None,
+        *,
+        values: ArrayLike | None = None,
+        confidence: float = 0.95,
+    ) -> pd.DataFrame:
+        """Return the population's `utility` along one feature, with `se`, `low` and `high`.
+
+        The index holds the feature's levels, or its numbers: `values`, or else points spread over
+        `X`. The curve averages 0, and its band is pointwise. A forest's curve has no band.
+        """
+        probe, z = self._probe(X), _quantile(confidence)
+        variable = probe.variables[index := probe.find(feature)]
+        points = probe.grid(index) if values is None else _encoded_values(variable, values)
+        curve = probe.curve(index, points)
+        labels = pd.Index([_decoded(variable, point) for point in points], name=feature)
+        table = pd.DataFrame({"utility": curve.values}, labels)
+        if isinstance(self.model_, UtilityModel):
+            table = _with_interval(table, "utility", _variances(curve, self.model_.covariance), z)
+        return table
+
+    def slopes(self, X: Any = None, *, per: Units = None, confidence: float = 0.95) -> pd.DataFrame:
+        """Return the utility of one more unit of each feature, with `se`, `low` and `high`.
+
+        A number's `slope` is taken between its quartiles, `from` and `to`; a level is compared
+        with the commonest. `per={"time": 60}` makes the unit 60 of time. With personal tastes,
+        `spread` is the slope's standard deviation between people.
+        """
+        model, z = self._logistic("slopes"), _quantile(confidence)
+        steps, slopes = self._slopes(X, per)
+        table = self._step_table(steps).assign(slope=slopes.values)
+        table = _with_interval(table, "slope", _variances(slopes, model.covariance), z)
+        if model.personal:
+            spread = model.directions.T @ model.people.covariances[0] @ model.directions
+            table["spread"] = np.sqrt(_variances(slopes, spread))
+        return table
+
+    def trade_offs(
+        self, price: str, X: Any = None, *, per: Units = None, confidence: float = 0.95
+    ) -> pd.DataFrame:
+        """Return how much more of `price` is as bad as one more unit of each other feature.
+
+        `trade_offs("cost", per={"time": 60})` gives the value of an hour. The `value` is a ratio
+        of `slopes`, and is negative for a feature that people like. `low` and `high` are infinite
+        where the data do not show that the price matters. If the model was fitted with `user`,
+        they and `se` allow for each person's repeated answers.
+        """
+        model, z = self._logistic("trade_offs"), _quantile(confidence)
+        steps, slopes = self._slopes(X, per)
+        row = self._price_row(steps, slopes, price)
+        base, ratios = slopes.values[row], slopes.values / slopes.values[row]
+        own = _variances(slopes, model.covariance)
+        shared = slopes.gradients @ model.covariance @ slopes.gradients[row]
+        variances = np.maximum(own - 2 * ratios * shared + ratios**2 * own[row], 0) / base**2
+        # Fieller's interval: every r for which slope - r · base could be 0.
+        low, high = np.full(len(steps), -np.inf), np.full(len(steps), np.inf)
+        if (square := base**2 - z**2 * own[row]) > 0:
+            middle = (slopes.values * base - z**2 * shared) / square
+            reach = np.sqrt(np.maximum(middle**2 - (slopes.values**2 - z**2 * own) / square, 0))
+            low, high = middle - reach, middle + reach
+        table = self._step_table(steps)
+        return table.assign(value=ratios, se=np.sqrt(variances), low=low, high=high).drop(price)
+
+    def tastes(self, X: Any = None, *, price: str | None = None, per: Units = None) -> pd.DataFrame:
+        """Return a row for each known user: that person's `slopes`, or `trade_offs` with `price`.
+
+        A person's trade-offs are gaps where the price does not move them as it moves most people.
+        """
+        model = self._logistic("tastes")
+        if not model.people.rows.any():
+            raise ValueError(
+                "This model has no personal tastes. They need user=, a C other than infinity, and "
+                "users who answered more than once."
+            )
+        steps, slopes = self._slopes(X, per)
+        means = model.people.means[model.people.rows[:-1]]
+        own = slopes.values + means @ (model.directions @ slopes.gradients.T)
+        if model.monotone:
+            promised = dict(zip(model.monotone.indices, model.monotone.signs, strict=True))
+            own[own * [promised.get(step.index, 0) for step in steps] < 0] = 0
+        users = pd.Index(self.users_.tolist(), name="user")
+        table = pd.DataFrame(own, users, [step.name for step in steps])
+        if price is None:
+            return table
+        usual = slopes.values[self._price_row(steps, slopes, price)]
+        return table.drop(columns=price).div(table[price].where(table[price] * usual > 0), axis=0)
+
+    def feature_importance(
+        self, X: Any, y: ArrayLike | None = None, *, random_state: Any = 0
+    ) -> pd.DataFrame:
+        """Return the rise in log-loss when each column is shuffled among the comparisons in `X`.
+
+        A feature's two sides move together, so every shuffled pair of values is a real one. Give
+        `y` for held-out rows. Without it, the model's own probabilities stand for the answers.
+        `share` is each column's part of the total rise.
+        """
+        a, b, users = self._pairs(X)
+        if len(users) < 2:
+            raise ValueError("feature_importance needs at least two comparisons to shuffle.")
+        answers = None if y is None else _answers(y, self.classes_, len(users))
+        random = np.random.default_rng(random_state)
+        # A small table is shuffled several times, and a large one is sampled.
+        passes = min(-(-_SHUFFLED_ROWS // len(users)), _MOST_SHUFFLES)
+        rows, donors = (
+            np.concatenate([random.permutation(len(users))[:_SHUFFLED_ROWS] for _ in range(passes)])
+            for _ in range(2)
+        )
+
+        def shuffled(moved: list[int]) -> Floats:
+            first, second = a[:, rows], b[:, rows]
+            first[moved], second[moved] = a[moved][:, donors], b[moved][:, donors]
+            probabilities = self.model_.probabilities(first, second, users[rows])
+            return np.maximum(probabilities, _SMALLEST_PROBABILITY)
+
+        before = shuffled([])
+        targets = before if answers is None else answers[rows]
+        columns = pd.Series([variable.column for variable in self.reader_.variables])
+        rises = {
+            name: np.vecdot(targets, np.log(before / shuffled(list(moved)))).mean()
+            for name, moved in columns.groupby(columns, sort=False).groups.items()
+        }
+        importance = pd.Series(rises).rename_axis("feature").sort_values(ascending=False)
+        gains = importance.clip(lower=0)
+        return pd.DataFrame({"importance": importance, "share": gains / (gains.sum() or 1)})
+
+    def _probe(self, X: Any) -> Probe:
+        check_is_fitted(self)
+        return Probe(self.model_, self.reader_, X)
+
+    def _slopes(self, X: Any, per: Units) -> tuple[list[Step], Contrasts]:
+        probe = self._probe(X)
+        units = np.ones(len(probe.variables))
+        for name, unit in (per or {}).items():
+            if probe.variables[index := probe.find(name)].levels or not 0 < unit < np.inf:
+                raise ValueError(f"per[{name!r}] must be a positive amount of a numeric feature.")
+            units[index] = unit
+        steps, moves = probe.steps()
+        scales = np.ones(len(steps))
+        for row, step in enumerate(steps):
+            if not (variable := probe.variables[step.index]).levels:
+                scales[row] = units[step.index] / ((step.end - step.start) * variable.span)
+        return steps, Contrasts(moves.values * scales, moves.gradients * scales[:, None])
+
+    def _step_table(self, steps: list[Step]) -> pd.DataFrame:
+        variables = self.reader_.variables
+        ends = [[_decoded(variables[s.index], at) for at in (s.start, s.end)] for s in steps]
+        return pd.DataFrame(ends, pd.Index([s.name for s in steps], name="feature"), ["from", "to"])
+
+    def _price_row(self, steps: list[Step], slopes: Contrasts, price: str) -> int:
+        variables = self.reader_.variables
+        numbers = {s.name: row for row, s in enumerate(steps) if not variables[s.index].levels}
+        if price not in numbers:
+            raise ValueError(
+                f"The price must be a numeric feature ({', '.join(numbers)}), not {price!r}."
+            )
+        if not slopes.values[numbers[price]]:
+            raise ValueError(f"The utility is flat in {price!r}, so nothing trades against it.")
+        return numbers[price]
+
+
+def winner_chances(
+    y: ArrayLike, probabilities: Floats, classes: np.ndarray, scale: str = "auto"
+) -> Floats:
+    """Return the probability that each winner was given, among the comparisons not tied."""
+    sides = np.sign(_signed(classes))
+    won = _grades(y, classes, len(probabilities), scale)
+    a, b = (probabilities[won != 0] @ (sides == side) + 1e-300 for side in (1, -1))
+    return np.where(won[won != 0] > 0, a, b) / (a + b)
+
+
+def _signed(classes: np.ndarray) -> np.ndarray:
+    return classes if classes[0] < 0 else np.array([-1, 1])
+
+
+def _grades(y: ArrayLike, classes: np.ndarray, n_rows: int, scale: str = "auto") -> Floats:
+    """Read answers on a fitted model's scale: 0 is a tie if the model knows ties."""
+    grades, _ = read_grades(y, "signed" if 0 in _signed(classes) else scale)
+    if len(grades) != n_rows:
+        raise ValueError(f"X has {n_rows:,} rows, but y has {len(grades):,}.")
+    return grades
+
+
+def _answers(y: ArrayLike, classes: np.ndarray, n_rows: int) -> Floats:
+    """Return a row for each answer, with 1 at its grade."""
+    grades = _grades(y, classes, n_rows)
+    answers = grades[:, None] == _signed(classes)
+    if len(unknown := grades[~answers.any(axis=1)]):
+        raise ValueError(f"y holds the grade {unknown[0]:g}, which the model has never seen.")
+    return answers.astype(float)
+
+
+def _quantile(confidence: float) -> float:
+    if not 0 < confidence < 1:
+        raise ValueError(f"confidence must be between 0 and 1, not {confidence!r}.")
+    return special.ndtri(0.5 + confidence / 2)
+
+
+def _variances(contrasts: Contrasts, covariance: Floats) -> Floats:
+    return np.maximum(np.vecdot(contrasts.gradients @ covariance, contrasts.gradients), 0)
+
+
+def _with_interval(table: pd.DataFrame, value: str, variances: Floats, z: float) -> pd.DataFrame:
+    se = np.sqrt(variances)
+    return table.assign(se=se, low=table[value] - z * se, high=table[value] + z * se)
+
+
+def _decoded(variable: Variable, point: float) -> float | str:
+    if variable.levels:
+        return variable.levels[int(point)]
+    # Scaling there and back leaves noise in the last digits.
+    return round(float(variable.low + point * variable.span), 11 - int(np.log10(variable.span)))
+
+
+def _encoded_values(variable: Variable, values: ArrayLike) -> Floats:
+    if variable.levels:
+        raise ValueError(f"{variable.column!r} is a category, whose curve has every level.")
+    points = (np.unique(np.asarray(values, dtype=float)) - variable.low) / variable.span
+    if len(points) < 2 or not (np.abs(points - 0.5) <= 0.5 + 1e-9).all():
+        raise ValueError(
+            f"values must be two or more numbers within the training range of {variable.column!r}, "
+            f"{variable.low:g} to {variable.low + variable.span:g}."
+        )
+    return points.clip(0, 1)
