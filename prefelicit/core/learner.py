@@ -24,7 +24,8 @@ class Learner:
         self.tastes: Tastes | None = None
         self.limits: Floats | None = None  # the coefficients keep limits @ coef >= 0
         self.margins: Floats = np.zeros(len(likelihood.levels))
-        self.slope = self.curvature = self.margins
+        self.slope: Floats = self.margins
+        self.curvature: Floats = self.margins
         self.loss = np.inf
         self.converged = True
 
@@ -94,7 +95,6 @@ class Learner:
     def _settle_within_limits(self, design: BlockDesign, precision: Floats, tol: float) -> Floats:
         """Take damped, constrained Newton steps from zero, which meets every limit."""
         coef = np.zeros(design.n_coefficients)
-        self.thresholds = self.likelihood.initial_thresholds()
         self.move(design.margins(coef))
         for _ in range(_MAX_SWEEPS):
             step, gain = self._step(design, precision, coef)

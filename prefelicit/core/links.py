@@ -92,7 +92,8 @@ class BlurredLogit(Link):
         return BlurredLogit(self.variance[rows])
 
     def quantile(self, p: Floats) -> Floats:
-        raise NotImplementedError("Thresholds start from the plain logit link.")
+        """Return about the quantile of a typical row, which is enough for a starting point."""
+        return special.logit(p) * np.sqrt(1 + np.pi / 8 * self.variance.mean())
 
     def log_cdf(self, z: Floats) -> Floats:
         parts = [np.log(share) + special.log_ndtr(z * rate) for share, rate in self._components()]

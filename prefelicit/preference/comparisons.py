@@ -9,6 +9,8 @@ from prefelicit.core.blocks import BlockDesign
 from prefelicit.core.likelihood import GradedLikelihood
 from prefelicit.core.links import LINKS, Floats, Ints
 
+_LEAST_USERS = 500
+
 
 @dataclass(frozen=True)
 class Comparisons:
@@ -50,11 +52,25 @@ class Comparisons:
         return Comparisons(a, b, self.levels[rows], weights, users, queries)
 
     def sample(self, most: int) -> "Comparisons":
-        """Return about `most` evenly spread rows, among which every size of grade occurs."""
+        """Return about `most` evenly spread rows, among which every size of grade occurs.
+
+        Users are numbered afresh, and are kept whole where enough of them then remain.
+        """
         if len(self) <= most:
             return self
-        firsts = np.unique(np.abs(self.levels), return_index=True)[1]
-        return self.take(np.union1d(np.arange(most) * len(self) // most, firsts))
+        rows = np.arange(len(self))
+        if self.users is not None:
+            stride = min(len(self) // most, self.users.max() // _LEAST_USERS)
+            rows = rows[self.users % max(stride, 1) == 0]
+        if len(rows) > 2 * most or self.users is None:
+            rows = rows[np.arange(most) * len(rows) // most]
+        sizes = np.abs(self.levels)
+        lacking = np.flatnonzero(np.bincount(sizes[rows], minlength=sizes.max() + 1) == 0)
+        firsts = [np.flatnonzero(sizes == size)[:1] for size in lacking]
+        sample = self.take(np.unique(np.concatenate([rows, *firsts])))
+        if sample.users is None:
+            return sample
+        return replace(sample, users=np.unique(sample.users, return_inverse=True)[1])
 
     def canonical(self) -> "Comparisons":
         """Put winners first, sort the rows by content, and merge equal rows into weights.

@@ -10,7 +10,7 @@ from scipy import sparse
 from prefelicit.core.blocks import BlockDesign
 from prefelicit.core.dense import inverse_and_log_det, with_prior
 from prefelicit.core.learner import Learner
-from prefelicit.core.links import Floats, Ints
+from prefelicit.core.links import BlurredLogit, Floats, Ints
 from prefelicit.core.tastes import Tastes
 from prefelicit.preference.adaptive.search import choose_basis
 from prefelicit.preference.basis import Basis
@@ -18,7 +18,7 @@ from prefelicit.preference.comparisons import Comparisons
 from prefelicit.preference.fixed import FixedBasis
 from prefelicit.preference.model import UtilityModel
 from prefelicit.preference.monotone import Monotone
-from prefelicit.preference.personal import DEFAULT_SPREAD, People, taste_directions
+from prefelicit.preference.personal import People, add_tastes, default_spread, taste_directions
 from prefelicit.preference.ranges import Ranges
 from prefelicit.preference.slates import discounted_weights, find_choices
 from prefelicit.preference.tuning import ROUGH, Tuner
@@ -54,29 +54,32 @@ def fit_logistic(
 ) -> Outcome:
     """Fit to comparisons whose users, if any, are numbered below `n_users`, or -1 if unnamed."""
     data, counts, user_codes = _prepare(variables, data, n_users, settings)
+    clusters = data.users if np.inf == settings.C else None
+    if user_codes is None:
+        data = replace(data, users=None)
     monotone = None
     if any(settings.monotonic.values()):
         straight = isinstance(settings.basis, str) and settings.basis == "linear"
         monotone = Monotone.of(settings.monotonic, variables, data, straight)
-    fit = _Fit(variables, data, settings, monotone.indices if monotone else [])
-    basis, learner = fit.basis, fit.tuner.learner
-    if monotone:
-        learner.limits = monotone.limits(basis.lift, data)
-    fit.settle()
-    converged = learner.converged
-    directions, features = taste_directions(basis, variables, fit.design, fit.coef, data.counts)
-    people = People.unknown(n_users, DEFAULT_SPREAD**2 * np.eye(len(directions)))
-    margins = learner.margins
-    if user_codes is not None:
-        tastes = fit.personalise(features, people.covariances[0])
-        converged, margins = learner.converged, learner.margins + tastes.personal
+    fit = _Fit(variables, data, settings, monotone)
+    learner = fit.tuner.learner
+    directions, features = taste_directions(fit.basis, variables, fit.design, fit.coef, data.counts)
+    if user_codes is None:
+        people = People.unknown(n_users, default_spread(len(directions)))
+        coef, fitted, readouts = fit.coef, learner.margins, [learner.margins, *features]
+    else:
+        tastes = fit.personalise(directions, features)
         people = _people(tastes, user_codes, n_users)
-    covariance, freedom = fit.uncertainty()
+        coef, margins = fit.for_strangers(tastes)
+        directions = np.vstack([directions, fit.coef - coef])
+        fitted = learner.margins + tastes.personal
+        readouts = [margins, *features, learner.margins - margins]
+    covariance, freedom = fit.uncertainty(clusters)
     model = UtilityModel(
-        basis=basis,
-        ranges=Ranges.fit(variables, data, [learner.margins, *features]),
+        basis=fit.basis,
+        ranges=Ranges.fit(variables, data, readouts),
         monotone=monotone,
-        coef=fit.coef,
+        coef=coef,
         covariance=covariance,
         freedom=freedom,
         thresholds=learner.thresholds,
@@ -87,8 +90,8 @@ def fit_logistic(
     )
     loss = learner.loss
     if user_codes is not None or counts is not data.weights:
-        loss = replace(data, weights=counts).likelihood().evaluate(margins, learner.thresholds).loss
-    return Outcome(model, -loss, converged)
+        loss = replace(data, weights=counts).likelihood().evaluate(fitted, learner.thresholds).loss
+    return Outcome(model, -loss, learner.converged)
 
 
 def _prepare(
@@ -121,11 +124,19 @@ def _prepare(
 
 
 class _Fit:
+    """The population's fit, settled unless personal tastes are still to come."""
+
     def __init__(
-        self, variables: list[Variable], data: Comparisons, settings: Settings, apart: list[int]
+        self,
+        variables: list[Variable],
+        data: Comparisons,
+        settings: Settings,
+        monotone: Monotone | None,
     ) -> None:
         self.data, self.C = data, settings.C
         self.basis: Basis
+        apart = monotone.indices if monotone else []
+        large = len(data) >= _WARM_START_ROWS
         dtype: type = np.float64
         if settings.adaptive:
             self.basis, self.coef, self.tuner = choose_basis(
@@ -134,59 +145,68 @@ class _Fit:
         else:
             self.basis = FixedBasis(settings.basis, settings.dimension, variables, data, apart)
             self.coef = np.zeros(len(self.basis.terms()))
-            sample = data.sample(len(data) // 8) if len(data) >= _WARM_START_ROWS else data
+            sample = data.sample(len(data) // 8) if large else data
             self.tuner = Tuner(Learner(sample.likelihood()))
-            if sample is not data and self._warm_start(sample) and data.users is None and not apart:
+            if large and self._warm_start(sample) and data.users is None and not monotone:
                 dtype = np.float32
-        self.tuner.learner = Learner(data.likelihood(), self.tuner.learner.thresholds)
+        learner = self.tuner.learner = Learner(data.likelihood(), self.tuner.learner.thresholds)
         self.design = data.design(self.basis.lift, len(self.coef), dtype)
-        self.tol = 1e-8 * len(data) if len(data) >= _WARM_START_ROWS and np.inf != self.C else 1e-10
+        self.tol = 1e-8 * len(data) if large and np.inf != self.C else 1e-10
         if self.C is None and not settings.adaptive:
             self.coef, _ = self.tuner.tune(self.basis, self.design, self.coef, rounds=8)
+        learner.limits = monotone.limits(self.basis.lift, data) if monotone else None
+        if settings.adaptive and data.users is not None:
+            learner.move(self.design.margins(self.coef))
+        else:
+            self.coef = learner.settle(self.design, self.precision(), self.coef, self.tol)
 
     def precision(self) -> Floats:
         if self.C is None:
             return 1 / self.tuner.variances(self.basis.priors())
         return np.full(len(self.coef), 1 / self.C)
 
-    def settle(self) -> None:
-        self.coef = self.tuner.learner.settle(self.design, self.precision(), self.coef, self.tol)
-
-    def personalise(self, features: Floats, spread: Floats) -> Tastes:
+    def personalise(self, directions: Floats, features: Floats) -> Tastes:
         """Refit with personal tastes. With many rows, some users first teach the spread."""
         data, learner = self.data, self.tuner.learner
-        assert data.users is not None
-        stride = len(data) // _TASTE_SAMPLE_ROWS
-        rounds = 4
-        if stride > 1 and data.users[-1] > 50 * stride:
-            firsts = np.unique(data.levels, return_index=True)[1]
-            rows = np.flatnonzero(
-                (data.users % stride == 0) | np.isin(data.users, data.users[firsts])
-            )
-            sample = data.take(rows)
-            part = Learner(sample.likelihood(), learner.thresholds)
+        spread = None
+        if large := len(data) > 2 * _TASTE_SAMPLE_ROWS:
+            sample = data.sample(_TASTE_SAMPLE_ROWS)
             design = sample.design(self.basis.lift, len(self.coef))
-            users = np.unique(data.users[rows], return_inverse=True)[1]
-            part.move(learner.margins[rows])
-            part.personalise(trial := Tastes(part.likelihood, features.T[rows], users, spread))
-            self.coef = part.settle(design, self.precision(), self.coef, ROUGH)
-            spread, learner.thresholds, rounds = trial.spread, part.thresholds, 1
-        tastes = Tastes(learner.likelihood, np.ascontiguousarray(features.T), data.users, spread)
-        learner.personalise(tastes)
-        tol = max(0.01, 2e-6 * len(data))
+            trial = Learner(sample.likelihood(), learner.thresholds)
+            trial.move(design.margins(self.coef))
+            tastes = add_tastes(trial, sample, design.margins(directions))
+            trial.settle(design, self.precision(), self.coef, ROUGH)
+            spread = tastes.spread
+        tastes = add_tastes(learner, data, features, spread)
+        tol = max(0.01, 1e-5 * len(data) * large)
         if self.C is None:
-            self.coef, _ = self.tuner.tune(self.basis, self.design, self.coef, rounds, tol=5 * tol)
+            self.coef, _ = self.tuner.tune(
+                self.basis, self.design, self.coef, 1 if large else 4, 5 * tol
+            )
         self.coef = learner.settle(self.design, self.precision(), self.coef, tol)
         return tastes
 
-    def uncertainty(self) -> tuple[Floats, Floats]:
+    def for_strangers(self, tastes: Tastes) -> tuple[Floats, Floats]:
+        """Return the coefficients that best predict a user of unknown tastes, and their margins.
+
+        They would equal the fit's own if tastes were really normal, and unrelated to the options
+        that each user is offered. Real ones are neither.
+        """
+        learner = self.tuner.learner
+        link = BlurredLogit(np.vecdot(tastes.features @ tastes.spread, tastes.features))
+        blurred = Learner(learner.likelihood.take(slice(None), link), learner.thresholds)
+        blurred.limits = learner.limits
+        coef = blurred.settle(self.design, self.precision(), self.coef, max(100 * self.tol, 1e-6))
+        learner.converged &= blurred.converged
+        return coef, blurred.margins
+
+    def uncertainty(self, clusters: Ints | None) -> tuple[Floats, Floats]:
         """Return the coefficients' covariance, and each one's degrees of freedom."""
         learner, precision = self.tuner.learner, self.precision()
-        gram = learner.gram(self.design)
-        covariance, _ = inverse_and_log_det(with_prior(gram, precision))
+        covariance, _ = inverse_and_log_det(with_prior(learner.gram(self.design), precision))
         freedom = np.clip(1 - precision * np.diagonal(covariance), 0, 1)
-        if learner.tastes is None and self.data.users is not None and np.inf == self.C:
-            covariance = _clustered(covariance, self.design, learner.slope, self.data.users)
+        if clusters is not None:
+            covariance = _clustered(covariance, self.design, learner.slope, clusters)
         return covariance, freedom
 
     def _warm_start(self, sample: Comparisons) -> bool:
@@ -201,12 +221,22 @@ class _Fit:
 
 
 def _people(tastes: Tastes, user_codes: Ints, n_users: int) -> People:
+    """Return the named users' tastes, with one more that is 1 for them and 0 for strangers."""
     means, covariances = tastes.posterior()
     named = np.flatnonzero(user_codes < n_users)
     rows = np.zeros(n_users + 1, dtype=int)
     rows[user_codes[named]] = 1 + np.arange(len(named))
-    means = np.concatenate([np.zeros((1, means.shape[1])), means[named]])
-    return People(rows, means, np.concatenate([tastes.spread[None], covariances[named]]))
+    width = len(tastes.spread) + 1
+    people = People(
+        rows, np.zeros((len(named) + 1, width)), np.zeros((len(named) + 1, width, width))
+    )
+    people.means[1:, :-1], people.means[1:, -1] = means[named], 1
+    people.covariances[0, :-1, :-1], people.covariances[1:, :-1, :-1] = (
+        tastes.spread,
+        covariances[named],
+    )
+    people.covariances[:, -1, -1] = 1e-6
+    return people
 
 
 def _clustered(covariance: Floats, design: BlockDesign, slope: Floats, users: Ints) -> Floats:
@@ -217,4 +247,5 @@ def _clustered(covariance: Floats, design: BlockDesign, slope: Floats, users: In
     if count < 2:
         return covariance
     scores = design.project_groups(sparse.csc_array((slope, (clusters, rows))))
-    return count / (count - 1) * covariance @ scores.T @ scores @ covariance
+    small_sample = count / (count - 1) * (len(users) - 1) / max(len(users) - len(covariance), 1)
+    return small_sample * covariance @ scores.T @ scores @ covariance

@@ -5,14 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from prefelicit.core.blocks import BlockDesign
+from prefelicit.core.learner import Learner
 from prefelicit.core.links import Floats, Ints
+from prefelicit.core.tastes import Tastes
 from prefelicit.core.threads import row_blocks
 from prefelicit.preference.basis import Basis
+from prefelicit.preference.comparisons import Comparisons
 from prefelicit.prep.encoding import Variable
 
 NEW_USER = -1
-# Until data say otherwise, tastes move a typical margin by this many logits in each direction.
-DEFAULT_SPREAD = 0.5
 _MAX_DIRECTIONS = 14
 _MAX_PLAIN = 11
 _MAX_TRIED = 60
@@ -54,6 +55,22 @@ class People:
                 self.means = np.pad(self.means, (spare, (0, 0)))
                 self.covariances = np.pad(self.covariances, (spare, (0, 0), (0, 0)))
         self.means[self.rows[user]], self.covariances[self.rows[user]] = mean, covariance
+
+
+def add_tastes(
+    learner: Learner, data: Comparisons, features: Floats, spread: Floats | None = None
+) -> Tastes:
+    """Give a settled fit personal tastes along some (d, n) features."""
+    assert data.users is not None
+    spread = default_spread(len(features)) if spread is None else spread
+    tastes = Tastes(learner.likelihood, np.ascontiguousarray(features.T), data.users, spread)
+    learner.personalise(tastes)
+    return tastes
+
+
+def default_spread(width: int) -> Floats:
+    """Until data say otherwise, each taste moves a typical margin by half a logit."""
+    return 0.25 * np.eye(width)
 
 
 def taste_directions(

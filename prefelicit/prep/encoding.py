@@ -75,7 +75,7 @@ def fit_variables(
             known, has_gaps = ~np.isnan(array), True
         values = array[known]
         high = values.max(initial=high)
-        total += values.sum() if weights is None else values @ weights[known]
+        total += float(values.sum() if weights is None else values @ weights[known])
         count += len(values) if weights is None else weights[known].sum()
     if not count:
         return [Variable(name, is_context)]

@@ -93,6 +93,7 @@ class Proposals:
                     if index not in used:
                         yield from (product(*column, atom) for atom in atoms)
         yield from self.pairs()
+        yield from self._blind()
 
     def shapes(self, utility: Callable[[Floats], Floats]) -> list[Shape]:
         """Return shapes along the axes, and along the directions in which the fit bends."""
@@ -122,8 +123,9 @@ class Proposals:
             for sign in (1.0, -1.0):
                 add(np.array(pair), np.array([1, sign]), 3, ("kink", 2.0), ("step", 0.7))
         principal = np.linalg.eigh(np.cov(slopes))[1].T[::-1][:3]
-        mixed = self._random.normal(size=(12, slopes.shape[1])) @ (slopes.T - slopes.mean(axis=1))
-        for normal in [slopes.mean(axis=1), *principal, *mixed]:
+        mixed = self._random.normal(size=(10, slopes.shape[1])) @ (slopes.T - slopes.mean(axis=1))
+        blind = self._random.normal(size=(10, len(axes)))
+        for normal in [slopes.mean(axis=1), *principal, *mixed, *blind]:
             if (used := np.abs(normal) > 0.02 * np.abs(normal).max()).sum() > 1:
                 add(axes[used], normal[used], 4, ("kink", 1.5), ("step", 0.8))
         if len(rows := axes[bent > 0.25 * bent.max()]) > 1:
@@ -132,6 +134,19 @@ class Proposals:
                     parameters = np.r_[centre, np.full(len(rows), log_sharpness)]
                     shapes.append(Shape("bump", rows.tolist(), parameters))
         return shapes + self._powers(axes, inputs, values)
+
+    def _blind(self) -> list[Column]:
+        """Return some products of third order, which can matter where no part of them does."""
+        numbers = [index for index in self.features if self.axes.top_orders[index]]
+        if len(numbers) > _SHAPE_AXES:
+            numbers = self._random.choice(numbers, _SHAPE_AXES, replace=False).tolist()
+        firsts = [self._firsts[index][0] for index in numbers]
+        bent = [
+            product(atom, Atom(CURVE, other.source, 2))
+            for atom, other in itertools.permutations(firsts, 2)
+            if self.axes.top_orders[other.source] > 1
+        ]
+        return bent + [product(*atoms) for atoms in itertools.combinations(firsts, 3)]
 
     def _powers(self, axes: np.ndarray, inputs: Floats, values: Floats) -> list[Shape]:
         """Return bent copies of the fit's additive part: a product, a root of a sum and so on."""

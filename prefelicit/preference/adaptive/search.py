@@ -17,11 +17,13 @@ from prefelicit.preference.adaptive.refinement import refine_shapes
 from prefelicit.preference.adaptive.screening import screen
 from prefelicit.preference.adaptive.shapes import Shape
 from prefelicit.preference.comparisons import Comparisons
+from prefelicit.preference.personal import add_tastes, taste_directions
 from prefelicit.preference.tuning import Tuner
 from prefelicit.prep.encoding import Variable
 
 # The search runs on a sample, then briefly on a larger one: (rows, most rounds).
 _STAGES = ((20_000, 10), (150_000, 2))
+_PERSONAL_ROUNDS = 4
 _MAX_COLUMNS = 500  # beyond the linear ones
 _MAX_CANDIDATES = 1_500
 _MAX_ADMITTED = 120  # a round
@@ -47,42 +49,67 @@ def choose_basis(
     options = np.hstack([sample.a, sample.b])
     numeric = np.array([variable.levels is None for variable in variables])
     axes = Axes(options * numeric[:, None], np.tile(sample.counts, 2))
-    first = data.sample(_STAGES[0][0])
-    search = _Search(Proposals(variables, axes, options), first, set(apart))
-    search.grow(_STAGES[0][1])
-    if len(sample) > len(first):
-        search.move_to(sample)
-        search.grow(_STAGES[1][1])
+    search = _Search(Proposals(variables, axes, options), set(apart))
+    for size, rounds in _STAGES:
+        search.run(data.sample(size), rounds)
+        if len(data) <= size:
+            break
     search.finish(0.5 if strict else _KEEP_FREEDOM)
     return search.basis, search.coef, search.tuner
 
 
 class _Search:
     coef: Floats
+    data: Comparisons
     posterior: Posterior
+    tuner: Tuner
 
-    def __init__(self, proposals: Proposals, data: Comparisons, apart: set[int]) -> None:
-        self.proposals, self.data, self.apart = proposals, data, apart
-        self.tuner = Tuner(Learner(data.likelihood()))
+    def __init__(self, proposals: Proposals, apart: set[int]) -> None:
+        self.proposals, self.apart = proposals, apart
+        self.barred: set[int] = set()
         self.shapes: dict[int, Shape] = {}
         self.lasting = set(proposals.linear())
         self.tested: set[Column] = set()
-        self.columns = proposals.linear() + proposals.bends()
-        if len(pairs := self._new(proposals.pairs(), _MAX_STARTING_PAIRS)) < _MAX_STARTING_PAIRS:
-            self.columns += pairs
-        self.coef = np.zeros(len(self.columns))
-        self._refit()
+        self.columns: list[Column] = []
+        self.coef = np.zeros(0)
 
     @property
     def basis(self) -> AdaptiveBasis:
         return self._basis(self.columns, self.shapes)
 
-    def move_to(self, data: Comparisons) -> None:
-        self.data = data
-        self.tuner.learner = Learner(data.likelihood(), self.tuner.learner.thresholds)
-        self._refit()
+    def run(self, data: Comparisons, rounds: int) -> None:
+        """Search on some data, going on from any earlier search.
 
-    def grow(self, rounds: int) -> None:
+        A few users who share a trait can make it look important by chance. So with users, context
+        waits until their tastes are in the model.
+        """
+        self.data, first = data, not self.columns
+        if first:
+            self.tuner = Tuner(Learner(data.likelihood()))
+            self._add(self.proposals.linear() + self.proposals.bends())
+        else:
+            self.tuner.learner = Learner(data.likelihood(), self.tuner.learner.thresholds)
+        if first or data.users is None:
+            self.barred = set() if data.users is None else set(self.proposals.context)
+            self._grow(rounds, seed=first)
+        if data.users is not None:
+            basis, learner = self.basis, self.tuner.learner
+            design = data.design(basis.lift, len(self.coef))
+            learner.move(design.margins(self.coef))
+            _, features = taste_directions(basis, basis.variables, design, self.coef, data.counts)
+            add_tastes(learner, data, features)
+            self.barred = set()
+            self._grow(min(rounds, _PERSONAL_ROUNDS), seed=first)
+
+    def _add(self, columns: list[Column]) -> None:
+        self.columns += columns
+        self.coef = np.r_[self.coef, np.zeros(len(columns))]
+
+    def _grow(self, rounds: int, seed: bool) -> None:
+        """`seed` starts with every first-order product, where those are few."""
+        pairs = self._new(self.proposals.pairs(), _MAX_STARTING_PAIRS + 1)
+        self._add(pairs if seed and len(pairs) <= _MAX_STARTING_PAIRS else [])
+        self._refit()
         for round_ in range(rounds):
             columns = self._new(
                 self.proposals.neighbours(self.columns, self.posterior), _MAX_CANDIDATES
@@ -113,7 +140,7 @@ class _Search:
 
     def _refit(self) -> None:
         basis = self.basis
-        if basis.shapes:
+        if basis.shapes and self.tuner.learner.tastes is None:
             precision = 1 / self.tuner.variances(basis.priors())
             basis, self.coef, _ = refine_shapes(
                 basis, self.coef, precision, self.data, self.tuner.learner
@@ -156,10 +183,9 @@ class _Search:
         gain = sum(gains[k] for k in chosen if columns[k] not in self.tested)
         variances = np.maximum(verdict.variances, surprise / information)
         for k in chosen:
-            self.columns.append(columns[k])
             self.tested.add(columns[k])
             self.tuner.effective[columns[k]] = variances[k]
-        self.coef = np.r_[self.coef, np.zeros(len(chosen))]
+        self._add([columns[k] for k in chosen])
         refused = np.setdiff1d(np.flatnonzero(z2 < _SURPRISE), chosen)
         self.tuner.left_out = [(priors[k], information[k], z2[k]) for k in refused]
         return gain
@@ -197,7 +223,7 @@ class _Search:
 
     def _shape_candidates(self) -> list[Shape]:
         basis = self.basis
-        if len(basis.shapes) >= _MAX_SHAPES:
+        if len(basis.shapes) >= _MAX_SHAPES or self.tuner.learner.tastes is not None:
             return []
         count = len(basis.variables)
         shapes = self.proposals.shapes(lambda options: self.coef @ basis.lift(options))
@@ -209,14 +235,18 @@ class _Search:
         """Return the first `most` distinct columns that are allowed and not yet present."""
         seen, found = set(self.columns), []
         for column in columns:
-            if column not in seen and (
-                not self.apart or len(self.apart & {*self._describe(column)[1]}) < 2
-            ):
+            if column not in seen and self._allowed(column):
                 seen.add(column)
                 found.append(column)
                 if len(found) == most:
                     break
         return found
+
+    def _allowed(self, column: Column) -> bool:
+        if not self.apart and not self.barred:
+            return True
+        inputs = set(self._describe(column)[1])
+        return len(inputs & self.apart) < 2 and not inputs & self.barred
 
     def _describe(self, column: Column) -> tuple[str, tuple[int, ...]]:
         return describe(column, self.proposals.variables, self.shapes)

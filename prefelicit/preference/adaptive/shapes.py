@@ -7,7 +7,8 @@ import numpy as np
 from prefelicit.core.links import Floats
 
 _NUDGE = 1e-6
-_LOG_SHARPNESS_RANGE = (-1.5, 5.5)
+_SHARP = 4.0
+_LOG_SHARPNESS_RANGE = (-1.5, 7.0)
 _LOG_POWER_RANGE = (-2.5, 2.0)
 _BUMP_LOG_SHARPNESS_RANGE = (-4.0, 2.5)
 
@@ -31,6 +32,11 @@ class Shape:
     def freedom(self) -> int:
         """The number of parameters that are free; a normal has unit length."""
         return len(self.parameters) - (self.kind != "bump")
+
+    @property
+    def is_sharp(self) -> bool:
+        """Whether this is a step so abrupt that few options lie on its slope."""
+        return self.kind == "step" and self.parameters[-1] > _SHARP
 
     def values(self, inputs: Floats) -> Floats:
         if self.kind == "bump":
