@@ -12,10 +12,10 @@ import pandas as pd
 from prefelicit.cli.inputs import read_input
 from prefelicit.cli.output import say
 from prefelicit.files import find_column, match_columns
-from prefelicit.prep.outcomes import as_grades
+from prefelicit.prep.outcomes import ANSWER_WORDS, as_grades
 from prefelicit.scaling.layout import as_matrix, is_matrix
 
-_PAIRS = [("a", "b"), ("left", "right"), ("model_a", "model_b"), ("item_a", "item_b")]
+_PAIRS = [("a", "b"), ("left", "right"), ("model_a", "model_b"), ("item_a", "item_b"), ("option_a", "option_b")]
 _OUTCOMES = ["outcome", "winner", "result"]
 _USUAL = [*(name for pair in _PAIRS for name in pair), *_OUTCOMES, "loser"]
 _LABELS = ("a", "b", "outcome", "winner", "loser", "judge")
@@ -62,6 +62,9 @@ def read_rate_input(path: str, flags: dict[str, Any]) -> Rows | pd.DataFrame:
         return name and table[find_column(table, name, _spelled(flag))]
 
     flags = _with_usual_names(table, flags)
+    if _is_answer_file(table, flags):
+        table = table.dropna(subset="outcome")  # skipped questions
+        flags = flags | {"options": ",".join(ANSWER_WORDS.values())}
     if flags["loser"]:
         a, b, y = column("winner"), column("loser"), np.ones(len(table))
     else:
@@ -141,6 +144,14 @@ def _numbers(column: pd.Series) -> pd.Series:
         row = np.isfinite(numbers).idxmin()
         raise ValueError(f"A number is missing in row {row} of {column.name!r}.")
     return numbers
+
+
+def _is_answer_file(table: pd.DataFrame, flags: dict[str, Any]) -> bool:
+    """Whether the flags name the columns of a file that `prefelicit ask` wrote."""
+    names = [flags[name] for name in ("outcome", "a", "b")]
+    if names != ["outcome", "option_a", "option_b"] or flags["options"] or flags["scale"]:
+        return False
+    return "outcome" in table and table["outcome"].dropna().isin(ANSWER_WORDS.values()).all()
 
 
 def _from_scores(a: pd.Series, b: pd.Series, margins: tuple[float, ...]) -> np.ndarray:

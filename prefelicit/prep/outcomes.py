@@ -25,6 +25,9 @@ _NAMED_SIDES = [("home", "away"), ("h", "a")]
 _TIES = ["tie", "tied", "draw", "drawn", "equal", "same", "tie bothbad", "both bad", "1/2-1/2"]
 _ADVICE = "List the possible answers as options, from the best for a to the best for b"
 
+ANSWER_WORDS = {2: "a by far", 1: "a", 0: "tie", -1: "b", -2: "b by far"}
+"""How our own files spell grades. Digits would not do: 1 and 0 alone mean "a won" and "b won"."""
+
 
 def as_grades(
     outcomes: Any,

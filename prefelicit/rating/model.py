@@ -95,7 +95,7 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
         data, reason = self._settle_options(data, exact=width == np.inf)
         n = len(data.items)
         groups = np.zeros(n, dtype=np.intp) if width == np.inf else number_groups(data)
-        trend = np.empty((n, 0))
+        trend: Floats = np.empty((n, 0))
         if width is None:
             trend = chain_trend(Graph(data.first, data.second, groups), data.weights)
         design, likelihood, units = _problem(data, groups, trend, self.link)
