@@ -15,7 +15,13 @@ from prefelicit.files import find_column, match_columns
 from prefelicit.prep.outcomes import ANSWER_WORDS, as_grades
 from prefelicit.scaling.layout import as_matrix, is_matrix
 
-_PAIRS = [("a", "b"), ("left", "right"), ("model_a", "model_b"), ("item_a", "item_b"), ("option_a", "option_b")]
+_PAIRS = [
+    ("a", "b"),
+    ("left", "right"),
+    ("model_a", "model_b"),
+    ("item_a", "item_b"),
+    ("option_a", "option_b"),
+]
 _OUTCOMES = ["outcome", "winner", "result"]
 _USUAL = [*(name for pair in _PAIRS for name in pair), *_OUTCOMES, "loser"]
 _LABELS = ("a", "b", "outcome", "winner", "loser", "judge")
