@@ -11,6 +11,12 @@ import numpy as np
 
 _OURS = {
     "core.links": "BlurredLogit Logit Probit",
+    "elicitation.elicitor": "Elicitor",
+    "elicitation.functions": "Functions",
+    "elicitation.options": "Catalogue",
+    "elicitation.posterior": "Posterior",
+    "elicitation.priors": "Prior",
+    "elicitation.start": "Start",
     "files.packing": "Packed",
     "panel.estimates": "ConstantsPredictor Estimates Fit MarkPredictor SmoothPredictor",
     "panel.model": "ExpertPanelModel",

@@ -1,0 +1,156 @@
+"""`prefelicit ask`: put questions to one person, a key at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from prefelicit.cli.inputs import naming_rows, reading_options
+from prefelicit.cli.output import print_table, say
+from prefelicit.cli.terminal import key_presses, side_by_side
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from prefelicit.elicitation import Elicitor
+    from prefelicit.files.answers import AnswerFile
+
+# No answer hangs on Shift, so Caps Lock changes nothing.
+_GRADES = {"a": 1, "b": -1, "t": 0, "1": 2, "2": 1, "3": 0, "4": -1, "5": -2, "s": None}
+_UNDO, _QUIT = "u", "q"
+_KEYS = "Keys: a, b, t tie, s skip, u undo, q quit; or from 1 (a by far) to 5 (b by far)."
+# With more options than this, the standings would hold up each question.
+_MOST_FOR_LIVE_STANDINGS = 5_000
+
+
+@click.command()
+@click.argument("options_path", metavar="OPTIONS", type=click.Path(dir_okay=False))
+@click.option("--model", type=click.Path(dir_okay=False), help="Start from this saved model.")
+@click.option(
+    "--out",
+    type=click.Path(dir_okay=False),
+    default="answers.csv",
+    show_default=True,
+    help="The answer file. If it exists, asking resumes.",
+)
+@click.option("--option", metavar="COLUMN", help="The column that names the options.")
+@click.option("--ignore", metavar="COLUMN", multiple=True, help="No feature. May be repeated.")
+@click.option("--user", metavar="ID", help="Who answers. Several people may share an answer file.")
+@click.option(
+    "--questions",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="Stop at N answers, earlier ones included.",
+)
+@click.option(
+    "--until",
+    type=click.FloatRange(0, 1, min_open=True),
+    metavar="P",
+    help="Stop once the best option has this probability, such as 0.9.",
+)
+@click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=0, help="Varies the questions.")
+@click.option("--trust", metavar="CLASS", multiple=True, help="Load this class of your own.")
+@reading_options
+def command(
+    options_path: str,
+    model: str | None,
+    out: str,
+    option: str | None,
+    ignore: tuple[str, ...],
+    user: str | None,
+    questions: int | None,
+    until: float | None,
+    seed: int,
+    trust: tuple[str, ...],
+) -> None:
+    """Ask which of two options is better, and end with the ranking.
+
+    OPTIONS has one row per option, with features, a name or both. Each answer takes one key and
+    is saved at once, in a file that `prefelicit train` reads.
+    """
+    from prefelicit.cli.ask_input import read_options
+    from prefelicit.elicitation import Elicitor
+    from prefelicit.files import load
+    from prefelicit.files.answers import AnswerFile
+
+    if Path(out).resolve() in [Path(path).resolve() for path in (options_path, model) if path]:
+        raise ValueError(f"--out names {out}, which is an input. Name another file.")
+    saved = load(model, trusted=trust) if model else None
+    saved = getattr(saved, "best_estimator_", saved)
+    options = read_options(options_path, saved, option, ignore, user)
+    with naming_rows(options.table):
+        elicitor = Elicitor(options.known, saved, seed)
+    say(f"Features: {', '.join(elicitor.features_) or 'none, so each option is rated by name'}.")
+    recorded = [*elicitor.features_, *getattr(saved, "context_", [])]
+    answers = AnswerFile(out, options.known.filter(recorded), options.user)
+    with answers.reserved():
+        for answer in (earlier := answers.read()):
+            elicitor.tell(*answer)
+        if earlier:
+            say(f"Resuming from {out}, which holds {_answered(elicitor)} answers.")
+        try:
+            with key_presses() as press:
+                _converse(elicitor, options.shown, answers, press, questions, until)
+        except KeyboardInterrupt:
+            say(f"\nYour answers are in {out}. Run the same command to go on.")
+            raise
+    if not _answered(elicitor) and saved is None:
+        say("There are no answers yet, and so no ranking.")
+        return
+    say(f"\n{_answered(elicitor)} answers are in {out}. {_describe_best(*elicitor.best())}")
+    ranking = elicitor.ranking()
+    rows = options.table.set_axis(options.known.index).loc[ranking.index]
+    print_table(rows.rename(columns={name: f"{name}_given" for name in ranking}).join(ranking))
+
+
+def _converse(
+    elicitor: Elicitor,
+    shown: pd.DataFrame,
+    answers: AnswerFile,
+    press: Callable[[], str],
+    questions: int | None,
+    until: float | None,
+) -> None:
+    from prefelicit.prep.outcomes import ANSWER_WORDS
+
+    again = None
+    while elicitor.pairs_left and (questions is None or _answered(elicitor) < questions):
+        count, standing = _answered(elicitor), ""
+        if until or (count and len(shown) <= _MOST_FOR_LIVE_STANDINGS):
+            best, chance = elicitor.best()
+            if until and chance >= until:
+                return
+            standing = _describe_best(best, chance)
+        a, b = again or elicitor.ask()
+        again = None
+        say(f"\nQuestion {count + 1}. {standing}".rstrip())
+        side_by_side(shown.loc[a], shown.loc[b])
+        say(_KEYS)
+        while (key := press() or _QUIT) not in (*_GRADES, _UNDO, _QUIT):
+            say(f"That key is no answer. {_KEYS}")
+        if key == _QUIT:
+            return
+        if key in _GRADES:
+            grade = _GRADES[key]
+            answers.add(a, b, grade)
+            elicitor.tell(a, b, grade)
+            say(f"Saved: {'skipped' if grade is None else ANSWER_WORDS[grade]}")
+        elif len(elicitor.answers):
+            answers.remove_last()
+            again = elicitor.undo()[:2]
+            say("Took back the last answer.")
+        else:
+            say("There is no answer to take back.")
+    if not elicitor.pairs_left:
+        say("\nEvery pair has been asked.")
+
+
+def _answered(elicitor: Elicitor) -> int:
+    return int(elicitor.answers["grade"].count())
+
+
+def _describe_best(label: str, chance: float) -> str:
+    return f"Best so far: {label}, with probability {min(chance, 0.99):.0%}."

@@ -1,0 +1,5 @@
+"""Asking one person the most useful next question."""
+
+from prefelicit.elicitation.elicitor import Elicitor
+
+__all__ = ["Elicitor"]
