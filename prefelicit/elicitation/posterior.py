@@ -15,6 +15,7 @@ from prefelicit.core.links import LINKS, BlurredLogit, Floats, Ints, Link
 from prefelicit.core.tastes import Tastes
 
 _MAX_ROUNDS = 60
+_LATE = 12  # from this round on, steps are shorter
 _TOLERANCE = 0.02  # of a margin's posterior standard deviation
 # From this round on, hypotheses this far behind in log-evidence are dropped.
 _PRUNE_FROM, _HOPELESS = 3, 7.0
@@ -54,12 +55,12 @@ def infer(
     widths = _Widths(sites.likelihood, unit)
     converged = False
     for round_ in range(_MAX_ROUNDS):
-        before = sites.personal.copy()
-        slopes = sites.step(widths.thresholds, 1.0 if round_ < 12 else 0.5)
+        before, late = sites.personal.copy(), round_ >= _LATE
+        slopes = sites.step(widths.thresholds, 0.5 if late else 1.0)
         scores = log_odds[alive] + sites.log_evidence(widths.thresholds)
         shares = special.softmax(scores)
         moved = widths.step(slopes, shares)
-        if converged := bool(max(shares @ sites.movement(before), moved) < _TOLERANCE):
+        if converged := bool(max(shares @ sites.movement(before, late), moved) < _TOLERANCE):
             break
         keep = scores > scores.max() - _HOPELESS
         if round_ >= _PRUNE_FROM and not keep.all():
@@ -180,10 +181,18 @@ class _Sites(Tastes):
         rows = fits - 0.5 * np.log(kept) + 0.5 * cavity * (precision * mean - shift)
         return self._apart(rows).sum(axis=1) - [each.half_log_det for each in self.gaussians]
 
-    def movement(self, before: Floats) -> Floats:
-        """Return how far each hypothesis's margins have moved, in standard deviations."""
-        moves = np.abs(self.personal - before) / np.sqrt(self._variance + 1e-9)
-        return self._apart(moves).max(axis=1)
+    def movement(self, before: Floats, but_for_stretch: bool) -> Floats:
+        """Return how far each hypothesis's margins have moved, in standard deviations.
+
+        With exact grades, margins and thresholds stretch together for long, and reorder nothing.
+        """
+        errors = np.sqrt(self._variance + 1e-9)
+        moves = self._apart((self.personal - before) / errors)
+        if but_for_stretch:
+            margins = self._apart((self.margins + self.personal) / errors)
+            stretch = np.vecdot(moves, margins) / (np.vecdot(margins, margins) + 1e-300)
+            moves -= stretch[:, None] * margins
+        return np.abs(moves).max(axis=1)
 
     def only(self, keep: np.ndarray) -> "_Sites":
         gaussians = [self.gaussians[index] for index in np.flatnonzero(keep)]

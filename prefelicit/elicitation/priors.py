@@ -16,12 +16,12 @@ TASTES, OWN = 3, 4
 
 Shapes = dict[tuple[float, float, float, float, float], float]
 
-_NOISES = {0.03: 0.25, 0.12: 0.4, 0.45: 0.35}
+_NOISES = {0.03: 0.2, 0.12: 0.33, 0.4: 0.3, 1.1: 0.17}
 _FROM_FEATURES: Shapes = {
-    (1.0, 0.02, 0.02, 0, 0.01): 0.72,
-    (0.7, 0.7, 0.15, 0, 0.05): 0.15,
-    (0.7, 0.3, 0.7, 0, 0.05): 0.1,
-    (0.5, 0.3, 0.3, 0, 0.8): 0.03,
+    (1.0, 0.02, 0.02, 0, 0.01): 0.77,
+    (0.7, 0.7, 0.15, 0, 0.05): 0.14,
+    (0.7, 0.3, 0.7, 0, 0.05): 0.07,
+    (0.5, 0.3, 0.3, 0, 0.8): 0.02,
 }
 # A few options, or named ones, have more to them than their columns say.
 _FROM_FEW: Shapes = dict(zip(_FROM_FEATURES, [0.35, 0.15, 0.1, 0.4], strict=True))
@@ -53,8 +53,8 @@ def without_model(n_options: int, has_features: bool) -> Prior:
     if not has_features or n_options <= _FEW:
         return _crossed(_FROM_FEW if has_features else _FROM_NAMES, _NOISES, 1.0)
     prior = _crossed(_FROM_FEATURES, _NOISES, 1.0)
-    # Only lines are learned finely enough for the least noise to matter.
-    kept = (prior.noises > min(_NOISES)) | (prior.variances[:, 0] == 1)
+    # Only lines are learned well enough for the least and the most noise to matter.
+    kept = ~np.isin(prior.noises, [min(_NOISES), max(_NOISES)]) | (prior.variances[:, 0] == 1)
     return Prior(prior.variances[kept], prior.noises[kept], prior.log_odds[kept], prior.unit)
 
 

@@ -224,3 +224,11 @@ def test_many_options_are_sampled():
 def test_mistakes_are_named(model, mistake, message):
     with pytest.raises(ValueError, match=message):
         mistake(model)
+
+
+def test_exact_fine_grades_converge():
+    options = table()
+    elicitor = Elicitor(options)
+    truth = options.x - options.y
+    interview(elicitor, truth, 35, lambda lead: np.clip(np.round(20 * lead), -10, 10))
+    assert agreement(elicitor, truth) > 0.95
