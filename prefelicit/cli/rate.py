@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -104,6 +105,12 @@ def _prior(ctx: click.Context, option: click.Parameter, value: str) -> float | s
     metavar="N",
     help="The number of judges behind a matrix of proportions.",
 )
+@click.option(
+    "--report",
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE.html",
+    help="Also write a page with the leaderboard.",
+)
 @reading_options
 @click.pass_context
 def command(
@@ -115,6 +122,7 @@ def command(
     n_options: int | None,
     level: float,
     n_judges: float | None,
+    report: Path | None,
     **layout: Any,
 ) -> None:
     """Rate named items from paired comparisons.
@@ -128,6 +136,10 @@ def command(
     for name in _MODEL_ONLY * (method != "model"):
         if ctx.get_parameter_source(name) is not ParameterSource.DEFAULT:
             raise ValueError(f"--{name.replace('_', '-')} does not apply to --method {method}.")
+    if report:
+        from prefelicit import reports
+
+        reports.check_report_path(report)
     source = read_rate_input(data, layout)
     if n_judges and isinstance(source, Rows):
         raise ValueError("--n-judges is for a matrix of proportions. Rows take --weight.")
@@ -140,7 +152,16 @@ def command(
             print_table(model.coef_table(level).reset_index(), err=True)
     else:
         table = _classical(source, method, n_judges)
-    print_table(table.reset_index())
+    try:
+        print_table(table.reset_index())
+    finally:  # a reader that closes the pipe early must not cost the page
+        if report:
+            name = Path(data).name
+            if method == "model":
+                reports.rating_report(model, name, confidence=level).save(report)
+            else:
+                reports.scale_report(table["strength"], method, name).save(report)
+            say(f"Wrote {report}.")
 
 
 def _fit(rows: Rows, **settings: Any) -> PairedComparisonModel:

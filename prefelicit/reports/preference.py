@@ -156,7 +156,7 @@ def _parts(model: PreferenceClassifier, X: Any, by: str) -> dict[Any, pd.DataFra
     if not isinstance(X, pd.DataFrame):
         raise ValueError("by= names a column of X, so X must be a DataFrame.")
     column = [by] if by in X else model.reader_.layout.sources([by], 0)
-    groups = X.groupby(take_columns(X, column)[0].array, observed=True)
+    groups = X.groupby(take_columns(X, column)[0].name, observed=True)
     if not 0 < groups.ngroups <= _MOST_LINES:
         raise ValueError(f"by= draws 1 to {_MOST_LINES} lines, and {by!r} has {groups.ngroups:,}.")
     return dict(iter(groups))

@@ -85,9 +85,10 @@ def _curves(
     page.section(
         "Utility curves",
         "Higher is better. Only differences count: for the typical person, a lead of 1 wins 73% "
-        "of the comparisons that are not tied. "
+        "of the time where there are no ties. "
         + (
-            "Bands are 95% intervals for the typical person's curve."
+            "Bands are approximate 95% intervals. Features that move together share their effect, "
+            "which widens their bands and can bend their curves."
             if logistic
             else "This classifier gives no bands, trade-offs or personal tastes."
         ),
@@ -99,7 +100,7 @@ def _curves(
             if len(levels) > _MOST_LEVELS:
                 caption = f"The {_MOST_LEVELS} commonest of {len(levels):,} levels of {feature}."
         elif logistic and (by := _splitting_context(model, X, feature)):
-            caption = f"The utility of {feature}, by {by}. Compare the slopes, not the heights."
+            caption = f"The utility of {feature}, by {by}. Compare only the slopes."
         draw = partial(plot_utility_curve, model, feature, X, by=by, top=_MOST_LEVELS)
         page.figure(lambda ax, draw=draw: draw(ax=ax), caption, height)  # type: ignore[misc]
     if len(features) > _MOST_CURVES:
@@ -133,7 +134,9 @@ def _trade_offs(
     )
     slopes = model.slopes(X)
     table = pd.DataFrame(index=slopes.index)
-    if price and len(slopes) > 1 and slopes["slope"].get(price) != 0:
+    if not price:
+        page.text("To value the features in money or minutes, name one as the price (--price).")
+    elif len(slopes) > 1 and slopes["slope"].get(price) != 0:
         trades = model.trade_offs(price, X)
         if np.isfinite(trades["low"]).all():
             page.text(
@@ -145,7 +148,10 @@ def _trade_offs(
             )
             table[f"worth in {price}"] = _bracketed(trades, "value")
         else:
-            page.note(f"The data do not show that {price} matters, so nothing is valued in it.")
+            page.note(
+                f"These data leave open whether people want more {price} or less, other things "
+                f"being equal. So nothing is valued in {price}."
+            )
     table["utility per unit"] = _bracketed(slopes, "slope")
     ends = zip(slopes["from"], slopes["to"], strict=True)
     table["measured from"] = [f"{_end(start)} to {_end(end)}" for start, end in ends]
@@ -159,7 +165,10 @@ def _end(value: Any) -> str:
 def _bracketed(table: pd.DataFrame, value: str) -> pd.Series:
     """Write each row in its own digits, as the rows' units differ."""
     rows = table[[value, "low", "high"]].itertuples(index=False)
-    return pd.Series(["{} [{}, {}]".format(*map(format_value, row)) for row in rows], table.index)
+    return pd.Series(
+        ["{} [{},\N{NO-BREAK SPACE}{}]".format(*map(format_value, row)) for row in rows],
+        table.index,
+    )
 
 
 def _tastes(page: Page, model: PreferenceClassifier, X: pd.DataFrame) -> None:

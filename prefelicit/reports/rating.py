@@ -45,9 +45,11 @@ def plot_leaderboard(
     return Drawing(ax, table, artists)
 
 
-def rating_report(rater: PairedComparisonModel, source: str | None = None) -> Page:
+def rating_report(
+    rater: PairedComparisonModel, source: str | None = None, *, confidence: float = 0.95
+) -> Page:
     """Return a page with a fitted rater's leaderboard, group by group, and its side effects."""
-    board = rater.leaderboard()
+    board = rater.leaderboard(confidence)
     n_groups = board["group"].max()
     page = Page("Leaderboard", source)
     page.facts({"items": len(board), "model": _MODELS[rater.link], "grades": rater.n_options_})
@@ -59,8 +61,8 @@ def rating_report(rater: PairedComparisonModel, source: str | None = None) -> Pa
     page.section(
         "Strengths",
         f"The average item has strength 0. Where there are no ties, a lead of 1 means winning "
-        f"{_ODDS[rater.link]} of the time. Bars show 95% intervals: where two overlap widely, the "
-        "comparisons may not settle the order.",
+        f"{_ODDS[rater.link]} of the time. Bars show {100 * confidence:g}% intervals: where two "
+        "overlap widely, the comparisons may not settle the order.",
     )
     columns = ["rank", "strength", "low", "high"]
     for group, items in board[board["group"] <= _MOST_GROUPS].groupby("group"):
@@ -75,7 +77,7 @@ def rating_report(rater: PairedComparisonModel, source: str | None = None) -> Pa
     if n_groups > _MOST_GROUPS:
         page.text("The smaller groups.")
         page.table(board.loc[board["group"] > _MOST_GROUPS, ["group", *columns]])
-    if len(terms := rater.coef_table()):
+    if len(terms := rater.coef_table(confidence)):
         page.section(
             "Other terms",
             "These are in units of strength. A side effect, such as playing at home, adds to the "

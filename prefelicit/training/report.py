@@ -24,7 +24,7 @@ def training_report(
     page.facts(facts)
     if data.unused_user:
         page.note(
-            f"The column {data.unused_user!r} was not used. If people answered more than once, the "
+            f"The column {data.unused_user!r} was not used. If it names who chose, any "
             "intervals here are too narrow. Train with --user to allow for that."
         )
     explain(page, model, data.X, data.feature(config.price, "--price") if config.price else None)

@@ -135,3 +135,16 @@ def test_matrix_that_is_not_square(rate, text, flags):
     result = rate(text, f"--method case-v {flags}")
     assert result.exit_code == 1
     assert "square" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "phrase"), [("--level 0.8", "80% intervals"), ("--method edwards", "Scale values")]
+)
+def test_a_report_keeps_names_as_text(rate, tmp_path, monkeypatch, flags, phrase):
+    monkeypatch.chdir(tmp_path)
+    text = "winner,loser\n" + "<script>,=1+1\n" * 3 + "=1+1,<script>\n"
+    assert "must end in .html" in rate(text, "--report data.csv").stderr
+    assert len(board(rate(text, f"{flags} --report page.html"))) == 2
+    html = (tmp_path / "page.html").read_text()
+    assert "<script" not in html
+    assert all(each in html for each in ("&lt;script&gt;", "=1+1", phrase))
