@@ -4,7 +4,9 @@ A subcommand is the click command named `command` in `prefelicit/cli/<name>.py`.
 ValueError for a user's mistake, and imports pandas and the like inside its function.
 """
 
+import atexit
 import errno
+import gc
 import warnings
 from importlib import import_module
 from importlib.util import find_spec
@@ -63,3 +65,7 @@ def main() -> None:
 
     Results go to standard output: a table on a terminal, CSV in a pipe.
     """
+    # Imports make many objects that live to the end. Searching them for cycles, over
+    # and over and again at exit, would take a third of a short command's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
