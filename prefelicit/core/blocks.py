@@ -19,8 +19,9 @@ _KEPT_BYTES = 300_000_000
 _BLOCK_CELLS = 1_000_000
 _BLOCK_ROWS = 8_192
 # A Hessian is reused while the rows' curvatures stay this near to those that it was made from.
-_STALE_DRIFT = 0.1
-_STALE_USES = 4
+_STALE_DRIFT = 0.15
+_STALE_USES = 10
+_CHEAP_GRAM = 10_000_000  # multiplications
 
 
 class BlockDesign:
@@ -37,7 +38,7 @@ class BlockDesign:
             n_rows, min(_BLOCK_ROWS, max(_BLOCK_CELLS // n_coefficients, 2_048))
         )
         self._kept: dict[int, Floats] = {}
-        self._hessian: tuple[Floats, Floats] | None = None
+        self._hessian: tuple[Floats, Floats, Coupling | None] | None = None
         self._uses = 0
 
     def block(self, rows: slice) -> Floats:
@@ -112,13 +113,15 @@ class BlockDesign:
         if (
             self._hessian is None
             or self._uses > _STALE_USES
+            or coupling != self._hessian[2]
             or np.abs(curvature - self._hessian[0]).sum() > _STALE_DRIFT * curvature.sum()
         ):
-            self._hessian, self._uses = (curvature.copy(), self.gram(curvature, coupling)), 0
+            self._hessian = (curvature.copy(), self.gram(curvature, coupling), coupling)
+            self._uses = 0
         return self._hessian[1]
 
     def solver(self, curvature: Floats, precision: Floats) -> Solve:
         # With no prior, only a true Hessian tells a slow optimum from separable data.
-        exact = not precision.all() or len(self._blocks) == 1
+        exact = not precision.all() or self.n_rows * len(precision) ** 2 < _CHEAP_GRAM
         gram = self.gram(curvature) if exact else self.recent_gram(curvature)
         return cholesky_solver(with_prior(gram, precision))

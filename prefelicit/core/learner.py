@@ -55,9 +55,13 @@ class Learner:
         """Return the loss's Hessian by the design's coefficients, tastes integrated out."""
         return design.gram(self.curvature, self.tastes.coupling if self.tastes else None, product)
 
+    def recent_gram(self, design: BlockDesign) -> Floats:
+        """Return `gram`, or one from a few steps back that is near enough to steer by."""
+        return design.recent_gram(self.curvature, self.tastes.coupling if self.tastes else None)
+
     def quadratic(self, design: BlockDesign, coef: Floats) -> tuple[Floats, Floats]:
         """Return G and t of the likelihood's Gaussian model, exp(t·w - ½ w·G·w), at `coef`."""
-        gram = self.gram(design)
+        gram = self.recent_gram(design)
         return gram, gram @ coef - design.project(self.slope)
 
     def move(self, margins: Floats) -> None:
@@ -116,8 +120,7 @@ class Learner:
     def _step(self, design: BlockDesign, precision: Floats, coef: Floats) -> tuple[Floats, float]:
         """Return the Newton step that keeps within the limits, and its squared length."""
         gradient = design.project(self.slope) + precision * coef
-        gram = design.recent_gram(self.curvature, self.tastes.coupling if self.tastes else None)
-        factor = cholesky(with_prior(gram, precision))
+        factor = cholesky(with_prior(self.recent_gram(design), precision))
         whitened = -solve_triangular(factor, gradient, lower=True)
         if self.limits is not None:
             # The nearest point of a cone is found from its dual, a non-negative least squares.

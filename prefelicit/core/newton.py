@@ -13,6 +13,9 @@ Solve = Callable[[Floats], Floats]
 
 _SUFFICIENT_DECREASE = 1e-4
 _SHORTEST_STEP = 1e-10
+_ROUNDING = 1e-13
+# A step that promises _FAR of the loss is stretched while _SHORTFALL of its slope is left.
+_FAR, _SHORTFALL, _STRETCHES = 0.01, 0.04, 3
 # Near a true optimum the margins stop moving with the loss. On separable data they do not.
 _RUNAWAY_MARGIN = 0.05
 
@@ -63,31 +66,85 @@ def find_mode(
     margins = np.zeros(len(likelihood.levels)) if coef is None else design.margins(coef)
     coef = np.zeros(design.n_coefficients) if coef is None else coef
     thresholds = likelihood.initial_thresholds() if thresholds is None else thresholds
-    terms = likelihood.evaluate(margins, thresholds)
-    value = terms.loss + 0.5 * precision @ coef**2
-    for n_iter in range(1, max_iter + 1):
-        step, threshold_step, decrement = _newton_step(design, terms, precision, coef)
+    point = _Point.at(likelihood, precision, coef, thresholds, margins)
+    converged, n_iter = False, 0
+    while n_iter < max_iter:
+        n_iter += 1
+        step, threshold_step, decrement = _newton_step(design, point.terms, precision, point.coef)
         margin_step = design.margins(step)
-        rounding = 1e-13 * abs(value)
-        length = 1.0
-        while True:
-            trial_coef = coef + length * step
-            trial_thresholds = thresholds + length * threshold_step
-            if not len(thresholds) or (np.diff(trial_thresholds, prepend=0) > 0).all():
-                trial_margins = margins + length * margin_step
-                trial = likelihood.evaluate(trial_margins, trial_thresholds)
-                trial_value = trial.loss + 0.5 * precision @ trial_coef**2
-                if trial_value <= value - _SUFFICIENT_DECREASE * length * decrement + rounding:
-                    break
-            length /= 2
-            if length < _SHORTEST_STEP:
-                return Mode(coef, thresholds, margins, terms, n_iter, decrement < tol + rounding)
-        coef, thresholds, margins = trial_coef, trial_thresholds, trial_margins
-        terms, value = trial, trial_value
-        if decrement < tol + rounding:
+        finished = decrement < tol + _ROUNDING * abs(point.value)
+        better = _search_line(
+            likelihood, precision, point, (step, threshold_step, margin_step), decrement
+        )
+        point = better or point
+        if finished or better is None:
             bounded = precision.all() or np.abs(margin_step).max(initial=0) < _RUNAWAY_MARGIN
-            return Mode(coef, thresholds, margins, terms, n_iter, bool(bounded))
-    return Mode(coef, thresholds, margins, terms, max_iter, False)
+            converged = bool(finished and bounded)
+            break
+    return Mode(point.coef, point.thresholds, point.margins, point.terms, n_iter, converged)
+
+
+@dataclass(frozen=True)
+class _Point:
+    coef: Floats
+    thresholds: Floats
+    margins: Floats
+    terms: Terms
+    value: float
+
+    @classmethod
+    def at(
+        cls,
+        likelihood: GradedLikelihood,
+        precision: Floats,
+        coef: Floats,
+        thresholds: Floats,
+        margins: Floats,
+    ) -> "_Point":
+        terms = likelihood.evaluate(margins, thresholds)
+        return cls(coef, thresholds, margins, terms, terms.loss + float(0.5 * precision @ coef**2))
+
+
+def _search_line(
+    likelihood: GradedLikelihood,
+    precision: Floats,
+    start: _Point,
+    steps: tuple[Floats, Floats, Floats],
+    decrement: float,
+) -> _Point | None:
+    """Halve a step until it lowers the loss enough, or stretch one that falls well short.
+
+    Where preferences are strong, Newton's steps are too short, and each costs a Hessian.
+    """
+    step, threshold_step, margin_step = steps
+
+    def along(length: float) -> _Point | None:
+        thresholds = start.thresholds + length * threshold_step
+        if len(thresholds) and (np.diff(thresholds, prepend=0) <= 0).any():
+            return None
+        coef, margins = start.coef + length * step, start.margins + length * margin_step
+        return _Point.at(likelihood, precision, coef, thresholds, margins)
+
+    length, allowed = 1.0, start.value + _ROUNDING * abs(start.value)
+    while (
+        point := along(length)
+    ) is None or not point.value <= allowed - _SUFFICIENT_DECREASE * length * decrement:
+        length /= 2
+        if length < _SHORTEST_STEP:
+            return None
+    far = length == 1 and decrement > _FAR * abs(start.value)
+    for _ in range(_STRETCHES * far):
+        terms = point.terms
+        slope = terms.slope @ margin_step + precision @ (point.coef * step)
+        slope += terms.threshold_slopes.sum(axis=0) @ threshold_step
+        if slope > -_SHORTFALL * decrement:
+            break
+        curvature = terms.curvature @ margin_step**2 + precision @ step**2
+        length -= float(slope / (curvature + 0.01 * decrement))
+        if (further := along(length)) is None or not further.value < point.value:
+            break
+        point = further
+    return point
 
 
 def _newton_step(

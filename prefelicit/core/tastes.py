@@ -20,6 +20,8 @@ _BLOCK_ROWS = 16_384
 _DAMPING = 0.8
 # The spread's correlations are shrunk as if this many more users had shown none.
 _PRIOR_USERS = 3.0
+# Soft bounds on a taste's standard deviation, for users too few or too consistent to set it.
+_NARROW_TASTE, _WIDE_TASTE = 0.05, 3.0
 _LARGEST_CHANGE = 3.0
 
 
@@ -120,10 +122,12 @@ class Tastes:
         """Take one fixed-point step on the spread's evidence; return about what it gained."""
         width = len(self.spread)
         roots = self._roots.transpose(0, 2, 1).reshape(-1, width)
-        expected = (len(self._means) + _PRIOR_USERS) * np.eye(width) - roots.T @ roots
-        inverse_root = np.linalg.inv(self._prior_root)
-        uncorrelated = (inverse_root * np.diagonal(self.spread)) @ inverse_root.T
-        observed = self._means.T @ self._means + _PRIOR_USERS * uncorrelated
+        prior_root, inverse_root = self._prior_root, np.linalg.inv(self._prior_root)
+        restraint = _PRIOR_USERS / np.diagonal(self.spread) + 1 / _WIDE_TASTE**2
+        expected = len(self._means) * np.eye(width) - roots.T @ roots
+        expected += (prior_root.T * restraint) @ prior_root
+        observed = self._means.T @ self._means + _PRIOR_USERS * np.eye(width)
+        observed += _NARROW_TASTE**2 * inverse_root @ inverse_root.T
         # The change X solves X · expected · X = observed; its square is MacKay's update.
         half = _matrix_power(expected, 0.5)
         inverse_half = np.linalg.inv(half)

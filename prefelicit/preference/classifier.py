@@ -52,7 +52,7 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
     dimension : int or None
         The number of functions of a polynomial, Fourier, Haar or spline basis.
     classifier : "logistic", "forest" or a scikit-learn classifier
-        Other than "logistic", it sees the lifted difference, the pair's mean levels and the
+        Other than "logistic", it sees the lifted difference, the pair's levels and the
         context, and has no personal tastes.
     C : "auto" or float
         The prior variance of each coefficient, as in `LogisticRegression`. "auto" learns one for
@@ -144,7 +144,7 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
         The users may be new. Each answer is added to what is known, so pass it only once.
         """
         model = self._logistic("update")
-        table = self.reader_.pair_table(X)
+        table = self._pair_table(X)
         scale = "signed" if self.classes_[0] < 0 and (model.ties or np.min(y) != 0) else "auto"
         table, grades, _, weights = _read_answers(table, y, sample_weight, scale)
         levels = self._levels(grades)
@@ -278,9 +278,12 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
             raise ValueError(f"y holds the grade {unknown[0]:g}, but the model knows only {known}.")
         return np.sign(grades).astype(int) * (np.searchsorted(known[known > 0], np.abs(grades)) + 1)
 
-    def _pairs(self, X: Any) -> tuple[Floats, Floats, Ints]:
+    def _pair_table(self, X: Any) -> pd.DataFrame:
         check_is_fitted(self)
-        table = self.reader_.pair_table(X)
+        return self.reader_.pair_table(X, type(self).__name__)
+
+    def _pairs(self, X: Any) -> tuple[Floats, Floats, Ints]:
+        table = self._pair_table(X)
         return self.reader_.side(table, 0), self.reader_.side(table, 1), self._users(table)
 
     def _users(self, table: pd.DataFrame) -> Ints:

@@ -145,13 +145,13 @@ class _Fit:
         else:
             self.basis = FixedBasis(settings.basis, settings.dimension, variables, data, apart)
             self.coef = np.zeros(len(self.basis.terms()))
-            sample = data.sample(len(data) // 8) if large else data
+            sample = data.sample(min(len(data) // 8, _WARM_START_ROWS)) if large else data
             self.tuner = Tuner(Learner(sample.likelihood()))
             if large and self._warm_start(sample) and data.users is None and not monotone:
                 dtype = np.float32
         learner = self.tuner.learner = Learner(data.likelihood(), self.tuner.learner.thresholds)
         self.design = data.design(self.basis.lift, len(self.coef), dtype)
-        self.tol = 1e-8 * len(data) if large and np.inf != self.C else 1e-10
+        self.tol = 1e-10 if np.inf == self.C else 1e-8 * (len(data) if large else 1)
         if self.C is None and not settings.adaptive:
             self.coef, _ = self.tuner.tune(self.basis, self.design, self.coef, rounds=8)
         learner.limits = monotone.limits(self.basis.lift, data) if monotone else None

@@ -12,8 +12,6 @@ from prefelicit.prep.columns import PairLayout, named_table, take_columns
 from prefelicit.prep.encoding import Variable, encode, fit_variables
 from prefelicit.prep.ids import encode_ids
 
-_OWNER = "PreferenceClassifier"
-
 
 @dataclass
 class TableReader:
@@ -40,12 +38,12 @@ class TableReader:
             variables += fit_variables(name, sides, name in layout.context, weights, signs)
         return cls(list(table.columns), layout, variables, user)
 
-    def pair_table(self, X: Any) -> pd.DataFrame:
-        return named_table(X, self.columns, _OWNER)
+    def pair_table(self, X: Any, owner: str = "the model") -> pd.DataFrame:
+        return named_table(X, self.columns, owner)
 
     def option_table(self, options: Any) -> pd.DataFrame:
         names = list(dict.fromkeys(self.layout.twins + self.layout.context))
-        return named_table(options, names, _OWNER)
+        return named_table(options, names, "the model")
 
     def side(self, table: pd.DataFrame, side: int) -> Floats:
         names = self.layout.sources([variable.column for variable in self.variables], side)

@@ -23,7 +23,7 @@ _DOUBT = 1e-3
 
 
 class VotingModel:
-    """A classifier of lifted differences, the pair's mean levels and the context.
+    """A classifier of lifted differences, the pair's levels and the context.
 
     It is trained on both orders of each pair and averaged over both. Its answers may form cycles,
     so an option's utility is its mean log-odds against a fixed set of rivals from training.
@@ -88,10 +88,12 @@ class VotingModel:
         self.classifier.fit(inputs, labels, **weighting)
 
     def _inputs(self, a: Floats, b: Floats) -> Floats:
-        parts = [self.basis.lift(a) - self.basis.lift(b)]
+        parts: list[Floats] = [self.basis.lift(a) - self.basis.lift(b)]
         for index, variable in enumerate(self.variables):
             if variable.shares is None:
                 parts.append((a[index, None] + b[index, None]) / 2)
+                if not variable.is_context:
+                    parts += [a[index, None], b[index, None]]
             else:
                 shares = variable.shares[:_LEVELS_SHOWN]
                 levels = np.arange(len(shares))
@@ -113,11 +115,13 @@ class VotingModel:
 
 
 def _forest(n_rows: int, seed: Any) -> RandomForestClassifier:
+    """Return a forest whose trees are fewer, and see a smaller share of the rows, as data grow."""
     return RandomForestClassifier(
-        n_estimators=100 if n_rows > 10_000 else 300,
+        n_estimators=int(np.clip(2_000_000 / n_rows, 40, 150)),
         min_samples_leaf=3 if n_rows > 200 else 1,
-        max_samples=min(1.0, (5_000 / n_rows) ** 0.5 * 0.7),
-        n_jobs=available_cores(),
+        max_features="log2",
+        max_samples=min(0.5, (4_500 / n_rows) ** 0.5) if n_rows > 200 else None,
+        n_jobs=available_cores() if n_rows > 1_000 else 1,
         random_state=seed,
     )
 
