@@ -1,0 +1,34 @@
+"""Timing and peak memory, shared by the benchmarks."""
+
+import multiprocessing
+import resource
+import time
+from concurrent.futures import ProcessPoolExecutor
+
+
+def best_time(action, repeats=3):
+    """Return the shortest of some runs, in seconds, and the last run's result."""
+    seconds = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        result = action()
+        seconds.append(time.perf_counter() - start)
+    return min(seconds), result
+
+
+def alone(function, *arguments):
+    """Run in a new process; return the result and the peak GB, data and imports included."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
+        return pool.submit(_with_peak, function, *arguments).result()
+
+
+def header(*names):
+    print("\n| " + " | ".join(names) + " |\n|" + "---|" * len(names))
+
+
+def row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def _with_peak(function, *arguments):
+    return function(*arguments), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
