@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from prefelicit.cli.inputs import naming_rows, reading_options
+from prefelicit.cli.model_input import load_model, naming_context, tell_of_new_levels
 from prefelicit.cli.output import print_table, say
 from prefelicit.cli.terminal import key_presses, side_by_side
 
@@ -73,16 +74,15 @@ def command(
     """
     from prefelicit.cli.ask_input import read_options
     from prefelicit.elicitation import Elicitor
-    from prefelicit.files import load
     from prefelicit.files.answers import AnswerFile
 
     if Path(out).resolve() in [Path(path).resolve() for path in (options_path, model) if path]:
         raise ValueError(f"--out names {out}, which is an input. Name another file.")
-    saved = load(model, trusted=trust) if model else None
-    saved = getattr(saved, "best_estimator_", saved)
+    saved = load_model(model, trust) if model else None
     options = read_options(options_path, saved, option, ignore, user)
-    with naming_rows(options.table):
+    with naming_rows(options.table), naming_context(saved, options.known):
         elicitor = Elicitor(options.known, saved, seed)
+    tell_of_new_levels(saved, options.known)
     say(f"Features: {', '.join(elicitor.features_) or 'none, so each option is rated by name'}.")
     recorded = [*elicitor.features_, *getattr(saved, "context_", [])]
     answers = AnswerFile(out, options.known.filter(recorded), options.user)

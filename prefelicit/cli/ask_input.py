@@ -11,6 +11,7 @@ from prefelicit.cli.output import say
 from prefelicit.files import find_column, match_columns
 from prefelicit.prep.identifiers import is_id_header
 from prefelicit.prep.ids import id_text
+from prefelicit.prep.times import holds_times
 
 _USUAL_NAMES = ["option", "name", "item", "title", "label", "id"]
 
@@ -58,7 +59,7 @@ def _find_names(table: pd.DataFrame, needed: list[str]) -> str | None:
     spelled = zip(match_columns(table, _USUAL_NAMES).columns, table.columns, strict=True)
     usual = {name: header for name, header in spelled if name in _USUAL_NAMES}
     headers = [usual[name] for name in _USUAL_NAMES if name in usual]
-    headers += [name for name, column in table.items() if column.dtype.kind == "O"]
+    headers += [name for name, column in table.items() if _holds_labels(column)]
     headers += [name for name in table if is_id_header(name)]
     for header in headers:
         column = table[header]
@@ -82,7 +83,11 @@ def _labels(table: pd.DataFrame, header: str | None) -> pd.Index:
 
 
 def _holds_codes(column: pd.Series) -> bool:
-    return column.dtype.kind == "O" and not column.is_unique
+    return _holds_labels(column) and not column.is_unique
+
+
+def _holds_labels(column: pd.Series) -> bool:
+    return column.dtype.kind == "O" and not holds_times(column)
 
 
 def _checked(user: str, model: Any) -> str:

@@ -64,6 +64,11 @@ def _remember(ctx: click.Context, option: click.Parameter, value: Any) -> None:
         ctx.meta.setdefault(_SETTINGS, {})[option.name] = value
 
 
+def take_text_flags() -> tuple[str, ...]:
+    """Return the names given to --text, for a command that finds those columns itself."""
+    return click.get_current_context().meta.get(_SETTINGS, {}).pop("text", ())
+
+
 def read_input(
     path: Any, *, text: Iterable[str | int | None] = (), **settings: Any
 ) -> pd.DataFrame:

@@ -57,7 +57,7 @@ def command(
     DATA has one row per score, with the columns expert, project, score and, optionally, author.
     Or it is a sheet with one row per project and one column per expert.
     """
-    from prefelicit.cli.panel_input import naming_cells, read_scores
+    from prefelicit.cli.panel_input import check_typing, naming_cells, read_scores
     from prefelicit.panel import ExpertPanelModel
 
     if step is not None and scale is None:
@@ -69,6 +69,7 @@ def command(
     scores = read_scores(data, columns, ignore)
     stated = scale if scale is None or step is None else (*scale, step)
     with naming_cells(scores):
+        check_typing(scores, scale_is_stated=scale is not None)
         panel = ExpertPanelModel(method, scale=stated).fit(scores, scores["score"])
 
     if show == "correlation":

@@ -12,10 +12,12 @@ import pandas as pd
 from prefelicit.cli.inputs import naming_rows, read_input
 from prefelicit.cli.output import say
 from prefelicit.files import find_column, match_columns
+from prefelicit.files.columns import warn_of_near_twins
 from prefelicit.files.headers import header_key
 
 _SUMMARY_ROWS = {"total", "sum", "mean", "average", "avg", "median"}
 _SUMMARY_COLUMNS = _SUMMARY_ROWS | {"rank", "place", "score"}
+_FEWEST_TELLING = 20  # among fewer scores, one may stand apart by chance
 _LONG_FORM = "If each row is one score, name the columns with --expert, --project and --score."
 
 
@@ -41,6 +43,28 @@ def read_scores(data: str, flags: Mapping[str, str | None], ignore: Sequence[str
     project = headers.setdefault("project", next(others, table.columns[0]))
     _check_one_row_each(table[project])
     return _from_sheet(read([*labels, project], None), headers)
+
+
+def check_typing(scores: pd.DataFrame, scale_is_stated: bool) -> None:
+    """Warn of one id in two spellings, and refuse a score that is far from all the rest."""
+    for role in scores.columns.drop("score"):
+        warn_of_near_twins(map(str, scores[role].dropna().unique()), f"The list of {role}s")
+    values = pd.to_numeric(scores["score"], errors="coerce").to_numpy(float)
+    if scale_is_stated or len(values) < _FEWEST_TELLING or not np.isfinite(values).all():
+        return
+    ordered = np.sort(values)
+    spare = max(1, len(values) // 50)
+    low, high = ordered[spare], ordered[-1 - spare]
+    reach = 3 * max(high - low, 2)
+    # A long tail has steps on the way out. A slip, or a code such as 999 for no score, has none.
+    jumps = np.flatnonzero(np.diff(ordered) > reach)
+    if len(jumps) and low < high:
+        stray = ordered[0] if jumps[0] < spare else ordered[-1]
+        raise ValueError(
+            f"The score {stray:g} at position {np.argmax(values == stray)} is far from the rest, "
+            f"most of which run from {low:g} to {high:g}. Mend it or leave its cell empty; if it "
+            "is right, state the scale with --scale LOW HIGH."
+        )
 
 
 @contextmanager

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from prefelicit.cli.inputs import TABLE, naming_rows, read_input, reading_options
+from prefelicit.cli.model_input import load_model, naming_context, tell_of_new_levels
 from prefelicit.cli.output import print_table, say
+from prefelicit.prep.wording import first_few
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -30,10 +32,9 @@ def command(
     OPTIONS has one row per option, with the features that the model was trained on. The same
     rows are printed with their `utility` and `rank`, where 1 is the best.
     """
-    from prefelicit.files import find_column, load, match_columns
+    from prefelicit.files import find_column, match_columns
 
-    saved = load(model_path, trusted=trust)
-    model = getattr(saved, "best_estimator_", saved)
+    model = load_model(model_path, trust)
     if not hasattr(model, "features_") or not hasattr(model, "rank"):
         raise ValueError(
             f"{model_path} holds a {type(model).__name__}, not a fitted PreferenceClassifier."
@@ -57,10 +58,14 @@ def command(
     elif "query" in match_columns(table, ["query"]):
         say("All rows are ranked together. To rank within each query, add --query query.")
     known = table[list(headers.values())].set_axis(list(headers), axis=1)
-    _tell_of_new_users(model, known)
+    if query and known[query].hasnans:
+        row = known[query].isna().idxmax()
+        raise ValueError(f"The column {query!r} is blank in row {row}. Each option needs a query.")
 
-    with naming_rows(table):
+    with naming_rows(table), naming_context(model, known):
         ranked = model.rank(known, query=query)
+    _tell_of_new_users(model, known)
+    tell_of_new_levels(model, known)
     # Results of an earlier ranking give way, unless the model reads those columns.
     kept = {name: f"{name}_given" for name in _RESULTS if name in headers.values()}
     rows = table.rename(columns=kept).drop(columns=list(_RESULTS), errors="ignore")
@@ -73,5 +78,4 @@ def _tell_of_new_users(model: Any, options: pd.DataFrame) -> None:
     if model.user not in options:
         say(f"There is no column {model.user!r}, so the ranking follows the population's tastes.")
     elif new := set(options[model.user].dropna().unique()).difference(model.users_):
-        shown = ", ".join(sorted(new)[:5]) + ", ..." * (len(new) > 5)
-        say(f"New users get the population's tastes ({len(new):,}): {shown}")
+        say(f"New users get the population's tastes ({len(new):,}): {first_few(sorted(new))}")

@@ -131,6 +131,7 @@ def command(
     left and right, model_a and model_b, outcome, winner and loser) need no flags.
     """
     from prefelicit.cli.rate_input import Rows, naming_flags, read_rate_input
+    from prefelicit.files.columns import warn_of_near_twins
     from prefelicit.scaling import comparison_rows
 
     for name in _MODEL_ONLY * (method != "model"):
@@ -152,6 +153,7 @@ def command(
             print_table(model.coef_table(level).reset_index(), err=True)
     else:
         table = _classical(source, method, n_judges)
+    warn_of_near_twins(sorted(map(str, table.index)), "The list of items")
     try:
         print_table(table.reset_index())
     finally:  # a reader that closes the pipe early must not cost the page
@@ -181,11 +183,9 @@ def _fit(rows: Rows, **settings: Any) -> PairedComparisonModel:
 
 
 def _classical(source: Rows | pd.DataFrame, method: str, n_judges: float | None) -> pd.DataFrame:
-    import numpy as np
-
     from prefelicit import scaling
     from prefelicit.cli.rate_input import Rows, naming_flags
-    from prefelicit.rating.ranks import rank_in_groups
+    from prefelicit.prep.ranks import rank_in_groups
 
     matrix = source
     if isinstance(source, Rows):
@@ -205,5 +205,5 @@ def _classical(source: Rows | pd.DataFrame, method: str, n_judges: float | None)
         except ValueError:
             say("Mosteller's test of fit needs --n-judges.")
     table = values.to_frame("strength")
-    table["rank"] = rank_in_groups(values.to_numpy(), np.zeros(len(values), dtype=int))
+    table["rank"] = rank_in_groups(values.to_numpy())
     return table.sort_values("rank", kind="stable")

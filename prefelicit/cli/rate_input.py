@@ -13,6 +13,7 @@ from prefelicit.cli.inputs import read_input
 from prefelicit.cli.output import say
 from prefelicit.files import find_column, match_columns
 from prefelicit.prep.outcomes import ANSWER_WORDS, as_grades
+from prefelicit.prep.wording import first_few
 from prefelicit.scaling.layout import as_matrix, is_matrix
 
 _PAIRS = [
@@ -136,7 +137,7 @@ def _with_usual_names(table: pd.DataFrame, flags: dict[str, Any]) -> dict[str, A
     if not told and not flags["winner"] and len(outcomes) == 1:
         flags["outcome"] = outcomes[0]
     if not flags["a"] or not (flags["outcome"] or flags["winner"] or flags["score_a"]):
-        shown = ", ".join(map(str, table.columns[:12])) + ", ..." * (table.shape[1] > 12)
+        shown = first_few(table.columns, 12)
         raise ValueError(
             "Name the columns with --a, --b and --outcome (or --score-a and --score-b), or with "
             f"--winner and --loser; a matrix must be square. The columns are: {shown}."

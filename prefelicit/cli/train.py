@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from prefelicit.cli.inputs import TABLE, read_input, reading_options
+from prefelicit.cli.inputs import TABLE, read_input, reading_options, take_text_flags
 from prefelicit.cli.output import print_table, say
 
 if TYPE_CHECKING:
@@ -90,6 +90,9 @@ def command(path: Path | None, **flags: Any) -> None:
     from prefelicit.training.roles import read_comparisons, reading_settings
 
     config = configure(path, flags)
+    config.text = (*config.text, *take_text_flags())
+    if flags["dimension"] and {each.basis for each in config.candidates()} <= {"auto", "linear"}:
+        raise ValueError("--dimension needs --basis polynomial, fourier, haar or spline.")
     data = read_comparisons(read_input(config.data, **reading_settings(config)), config)
     say(f"Read {len(data.y):,} comparisons from {config.data}:")
     width = data.roles["column"].str.len().max()

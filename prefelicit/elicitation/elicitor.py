@@ -17,6 +17,7 @@ from prefelicit.elicitation.options import Catalogue, as_table
 from prefelicit.elicitation.posterior import Evidence, Posterior, infer
 from prefelicit.elicitation.questions import Beliefs, chances_of_best, doubts, gains
 from prefelicit.elicitation.start import Start
+from prefelicit.prep.ranks import rank_in_groups
 
 MAX_GRADE = 10
 # Each question looks at a sample of the options. Among them, it weighs every pair of a few
@@ -168,7 +169,7 @@ class Elicitor:
             {"utility": utility, "se": errors, "chance_best": chances},
             index=pd.Index(self._catalogue.labels),
         )
-        table["rank"] = table["utility"].round(10).rank(method="min", ascending=False).astype(int)
+        table["rank"] = rank_in_groups(utility)
         return table.sort_values("utility", ascending=False, kind="stable")
 
     def _posterior(self) -> tuple[Posterior, Ints]:

@@ -11,6 +11,7 @@ from prefelicit.prep.columns import has_names, take_columns
 from prefelicit.prep.encoding import Variable, encode, fit_variables
 from prefelicit.prep.identifiers import is_id_header
 from prefelicit.prep.ids import id_text
+from prefelicit.prep.times import holds_times
 
 UNKNOWN = -1
 
@@ -40,7 +41,9 @@ def own_variables(table: pd.DataFrame) -> list[Variable]:
     for name, column in table.items():
         count = column.nunique(dropna=False)
         # Text that few options share, such as a title or an address, says nothing about the rest.
-        is_text = column.dtype.kind == "O" and _share_of_numbers(column) < 0.5
+        is_text = (
+            column.dtype.kind == "O" and _share_of_numbers(column) < 0.5 and not holds_times(column)
+        )
         is_name = is_text and (count > 0.9 * len(column) or column.nunique() > 2_000)
         if count > 1 and not is_name and not is_id_header(name):
             variables += fit_variables(

@@ -1,9 +1,8 @@
 """Deciding what each column holds: numbers, yes and no, or text."""
 
 import re
-import unicodedata
 import warnings
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +14,7 @@ from prefelicit.files.headers import header_key
 from prefelicit.files.numbers import MARKS, Numerals, cast_numbers, matches
 from prefelicit.files.records import as_text
 from prefelicit.files.scans import for_each, may_be_padded
+from prefelicit.prep.ids import label_key
 
 _GAPS = pa.array(["na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "\\n"])
 _YES = pa.array(["true", "yes", "y", "1", "wahr", "ja", "vrai", "oui", "verdadero"])
@@ -228,15 +228,18 @@ def _without_point_zero(
 
 
 def _warn_of_near_twins(name: str, column: pa.ChunkedArray) -> None:
-    if _ID_HEADER.fullmatch(header_key(name)):
-        return
-    labels = pc.unique(column[:_ROWS_COMPARED]).drop_null()[:_LABELS_COMPARED]
+    if not _ID_HEADER.fullmatch(header_key(name)):
+        labels = pc.unique(column[:_ROWS_COMPARED]).drop_null()[:_LABELS_COMPARED]
+        warn_of_near_twins(labels.to_pylist(), f"Column {name!r}")
+
+
+def warn_of_near_twins(labels: Iterable[str], place: str) -> None:
+    """Warn of the first two labels that differ only in case, spacing or a final full stop."""
     seen: dict[str, str] = {}
-    for label in labels.to_pylist():
-        twin = seen.setdefault(unicodedata.normalize("NFKC", label).casefold().rstrip("."), label)
-        if twin != label:
+    for label in labels:
+        if (twin := seen.setdefault(label_key(label).rstrip("."), label)) != label:
             warnings.warn(
-                f"Column {name!r} holds both {twin!r} and {label!r}, which count as two labels.",
+                f"{place} holds both {twin!r} and {label!r}, which count as two labels.",
                 stacklevel=2,
             )
             return

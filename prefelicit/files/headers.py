@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from prefelicit.prep.wording import first_few
+
 MAX_NAMES_SHOWN = 20
 
 
@@ -26,10 +28,9 @@ def find_column(table: pd.DataFrame, name: str, flag: str | None = None) -> str:
     """
     header = _header_for(table, name)
     if header is None:
-        shown = [str(column) for column in table.columns[:MAX_NAMES_SHOWN]]
-        shown += ["..."] * (len(table.columns) > MAX_NAMES_SHOWN)
+        shown = first_few(table.columns, MAX_NAMES_SHOWN)
         asked = f"{name!r} ({flag})" if flag else repr(name)
-        raise ValueError(f"There is no column {asked}. The columns are: {', '.join(shown)}.")
+        raise ValueError(f"There is no column {asked}. The columns are: {shown}.")
     return header
 
 

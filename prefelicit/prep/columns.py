@@ -1,6 +1,6 @@
 """Which columns of a table of comparisons describe option a, option b, or their context."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -82,6 +82,7 @@ def pair_table(X: Any, suffixes: Sequence[str]) -> pd.DataFrame:
 
 def named_table(X: Any, names: Sequence[str], owner: str) -> pd.DataFrame:
     """Return X as a table, giving an array the column names that a fitted model knows."""
+    X = _from_records(X)
     if has_names(X):
         return checked_table(X)
     values = _as_matrix(X)
@@ -113,6 +114,15 @@ def take_columns(table: pd.DataFrame, names: Sequence[str]) -> list[pd.Series]:
             f"The table has: {', '.join(table.columns[:30])}."
         )
     return [table[name] for name in names]
+
+
+def _from_records(X: Any) -> Any:
+    """Return one named row, a list of such rows or a dict of columns as a table."""
+    if isinstance(X, pd.Series) and X.index.inferred_type == "string":
+        X = X.to_dict()
+    if isinstance(X, Mapping):
+        return pd.DataFrame(X if any(map(np.ndim, X.values())) else [X])
+    return pd.DataFrame(X) if isinstance(X, list) and X and isinstance(X[0], Mapping) else X
 
 
 def _as_matrix(X: Any) -> np.ndarray:

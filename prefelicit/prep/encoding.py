@@ -8,7 +8,8 @@ import pandas as pd
 from pandas.api import types
 
 from prefelicit.core.links import Floats, Ints
-from prefelicit.prep.ids import encode_ids
+from prefelicit.prep.ids import encode_ids, label_key
+from prefelicit.prep.times import holds_times, minutes
 
 MAX_LEVELS = 2_000
 GAP = "(missing)"
@@ -21,7 +22,8 @@ class Variable:
 
     A number x becomes (x - low) / span, and a gap becomes the mean. A category becomes its
     position in `levels`, commonest first, or UNSEEN. Where a number had gaps in training, a
-    further variable, with `marks_gaps`, is 1 at a gap.
+    further variable, with `marks_gaps`, is 1 at a gap. With `reads_times`, h:mm is a number of
+    minutes.
     """
 
     column: str
@@ -32,6 +34,7 @@ class Variable:
     levels: list[str] | None = None
     shares: Floats | None = None
     marks_gaps: bool = False
+    reads_times: bool = False
 
     @property
     def name(self) -> str:
@@ -40,10 +43,9 @@ class Variable:
     def encode(self, values: pd.Series, out: Floats) -> None:
         if self.levels is not None:
             codes, texts = encode_ids(values)
-            positions = {level: position for position, level in enumerate(self.levels)}
-            out[:] = np.array([positions.get(text, UNSEEN) for text in [*texts, GAP]])[codes]
+            out[:] = np.array(find_levels([*texts, GAP], self.levels))[codes]
             return
-        numbers = _numbers(values)
+        numbers = _numbers(values, self.reads_times)
         if self.marks_gaps:
             out[:] = np.isnan(numbers)
             return
@@ -62,9 +64,10 @@ def fit_variables(
     `signs` is positive where a won. It orders equally common levels, so that their spelling
     does not.
     """
-    if any(_is_category(side) for side in sides):
+    times = any(holds_times(side) for side in sides)
+    if not times and any(_is_category(side) for side in sides):
         return [_fit_category(name, sides, is_context, weights, signs)]
-    arrays = [_numbers(side) for side in sides]
+    arrays = [_numbers(side, times) for side in sides]
     low, high = np.fmin.reduce([np.fmin.reduce(array) for array in arrays]), -np.inf
     total = count = 0.0
     has_gaps = False
@@ -80,8 +83,10 @@ def fit_variables(
     if not count:
         return [Variable(name, is_context)]
     span = float(high - low) or 1.0
-    number = Variable(name, is_context, float(low), span, float(total / count - low) / span)
-    return [number, Variable(name, is_context, marks_gaps=True)] if has_gaps else [number]
+    mean = float(total / count - low) / span
+    number = Variable(name, is_context, float(low), span, mean, reads_times=times)
+    gaps = Variable(name, is_context, marks_gaps=True, reads_times=times)
+    return [number, gaps] if has_gaps else [number]
 
 
 def encode(variables: Sequence[Variable], columns: Sequence[pd.Series]) -> Floats:
@@ -90,6 +95,22 @@ def encode(variables: Sequence[Variable], columns: Sequence[pd.Series]) -> Float
     for variable, column, out in zip(variables, columns, matrix, strict=True):
         variable.encode(column, out)
     return matrix
+
+
+def find_levels(texts: Sequence[str], levels: Sequence[str]) -> list[int]:
+    """Return each text's position in `levels`, or UNSEEN.
+
+    A text that is no level stands for the only one that differs from it in case or spacing.
+
+    >>> find_levels(["Bus ", "tram", "a", "AB"], ["a", "bus", "A", "ab", "Ab"])
+    [1, -1, 0, -1]
+    """
+    exact = {level: position for position, level in enumerate(levels)}
+    near: dict[str, int] = {}
+    if any(text not in exact and text != GAP for text in texts):
+        for position, key in enumerate(map(label_key, levels)):
+            near[key] = UNSEEN if key in near else position
+    return [exact[text] if text in exact else near.get(label_key(text), UNSEEN) for text in texts]
 
 
 def indicators(codes: Floats, levels: Ints, shares: Floats) -> Floats:
@@ -130,22 +151,27 @@ def _is_category(values: pd.Series) -> bool:
     return bool(counts[is_number].sum() < counts.sum() / 2)
 
 
-def _numbers(values: pd.Series) -> Floats:
+def _numbers(values: pd.Series, reads_times: bool) -> Floats:
     dtype = values.dtype
     if isinstance(dtype, np.dtype) and dtype.kind in "fiub":
         return values.to_numpy(dtype=float)
     if dtype.kind == "c":
         raise ValueError(f"Complex data not supported, in column {values.name!r}.")
+    if dtype.kind == "m" and reads_times:
+        return values.dt.total_seconds().to_numpy() / 60
     if dtype.kind in "mM":
         origin = pd.Timedelta(0) if dtype.kind == "m" else pd.Timestamp(0, tz=values.dt.tz)
         return (values - origin).dt.total_seconds().to_numpy()
     plain = values if dtype.kind in "fiub" else values.astype(object)
     numbers = pd.to_numeric(plain, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+    if reads_times:
+        numbers = np.where(np.isnan(numbers), minutes(values), numbers)
     if (words := np.isnan(numbers) & values.notna().to_numpy()).any():
         row = int(words.argmax())
         raise ValueError(
-            f"Column {values.name!r} holds numbers, but {_place(values, row)} has "
-            f"{values.iloc[row]!r}. Mend it, or train with the column as a category."
+            f"Column {values.name!r} holds {'times' if reads_times else 'numbers'}, but "
+            f"{_place(values, row)} has {values.iloc[row]!r}. "
+            "Mend it, or train with the column as a category."
         )
     return numbers
 

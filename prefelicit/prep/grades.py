@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import column_or_1d
 
 from prefelicit.core.links import Floats, Ints
+from prefelicit.prep.wording import first_few
 
 MAX_GRADE_SIZES = 50
 
@@ -113,4 +114,4 @@ def _is_number(value: Any) -> bool:
 
 def _sample(grades: Floats) -> str:
     distinct = np.unique(grades)
-    return ", ".join(f"{grade:g}" for grade in distinct[:6]) + (", ..." * (len(distinct) > 6))
+    return first_few((f"{grade:g}" for grade in distinct), 6)

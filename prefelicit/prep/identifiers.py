@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from prefelicit.core.links import Ints
+from prefelicit.prep.times import holds_times
 
 _THINGS = (
     "user|query|option|row|obs|observation|case|person|resp|respondent|subject|participant|"
@@ -32,6 +33,8 @@ def is_id_header(header: str) -> bool:
 def holds_ids(column: pd.Series, queries: Ints) -> bool:
     """Whether a column counts or names the rows, or the queries, which are numbered from 0."""
     if not (column.dtype.kind == "i" or pd.api.types.is_string_dtype(column.dropna())):
+        return False
+    if holds_times(column):
         return False
     codes, values = pd.factorize(column)
     n_queries = queries.max() + 1

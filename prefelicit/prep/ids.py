@@ -1,5 +1,6 @@
 """Ids as text, so that 7, 7.0 and "7" name the same thing whichever format each came in."""
 
+import unicodedata
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,15 @@ def id_text(value: Any) -> str:
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return str(int(value))
     return str(value)
+
+
+def label_key(text: str) -> str:
+    """Return what spellings of one label have in common, if they differ in case or spacing.
+
+    >>> label_key(" Night  BUS") == label_key("night bus")
+    True
+    """
+    return " ".join(unicodedata.normalize("NFC", text).casefold().split())
 
 
 def encode_ids(values: Any) -> tuple[Ints, list[str]]:

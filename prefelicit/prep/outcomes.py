@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from prefelicit.core.links import Floats
-from prefelicit.prep.ids import id_text
+from prefelicit.prep.ids import id_text, label_key
+from prefelicit.prep.wording import first_few
 
 _SIDES = [
     ("a", "b"),
@@ -120,7 +121,7 @@ def _read(
         if names_only or name_gaps == 0 or (name_gaps < gaps and 2 * name_gaps <= len(codes)):
             return names
     if unclear:
-        shown = ", ".join(sorted(texts)[:7]) + ", ..." * (len(texts) > 7)
+        shown = first_few(sorted(texts), 7)
         raise ValueError(
             f"The outcomes {shown} do not say which side won. {_ADVICE}, or set the scale to "
             "'signed' if positive prefers a and 0 is a tie."
@@ -186,7 +187,7 @@ def _by_names(codes: np.ndarray, texts: list[str], a: Any, b: Any) -> Floats:
             sides.append(_distinct(_column(side)))
     grades = _look_up(texts, dict.fromkeys(_TIES, 0))[codes]
     # The exact spelling comes last, so it decides between items that differ only in case.
-    for spelling in (_fold, str):
+    for spelling in (label_key, str):
         known = {text: code for code, text in enumerate(map(spelling, texts))}
         winners = np.array([known[spelling(text)] for text in texts], dtype=np.intp)[codes]
         is_a, is_b = (
@@ -243,18 +244,14 @@ def _numbers(texts: list[str]) -> Floats:
     return np.where(np.isfinite(numbers), numbers, np.nan)
 
 
-def _fold(text: str) -> str:
-    return " ".join(text.casefold().split())
-
-
 def _option_key(text: str) -> str:
-    return _fold(re.sub(r"^\+?(-?\d+)(\.0*)?$", r"\1", text))
+    return label_key(re.sub(r"^\+?(-?\d+)(\.0*)?$", r"\1", text))
 
 
 def _words(text: str) -> str:
     """Return text without case or separators, so that "Model_A" is "model a"."""
     key = _option_key(text).replace("½", "1/2")
-    return _fold(re.sub(r"(?<=[a-z])-|[_()]", " ", key))
+    return label_key(re.sub(r"(?<=[a-z])-|[_()]", " ", key))
 
 
 def _split_camel(text: str) -> str:

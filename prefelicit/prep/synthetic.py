@@ -66,7 +66,7 @@ def make_utility(
     random = np.random.default_rng(random_state)
     terms: Callable[[Floats], Floats]
     if family in _AXES:
-        terms = partial(_products, _AXES[family], _lowest_orders(dimension, n_features))
+        terms = partial(_products, _AXES[family], _orders_by_cube(dimension, n_features))
     else:
         centres = random.random((dimension, n_features))
         if family == "bumps":
@@ -158,7 +158,7 @@ def make_routes(
     return pd.DataFrame(rows), truth.ravel()
 
 
-def _lowest_orders(dimension: int, n_features: int) -> Ints:
+def _orders_by_cube(dimension: int, n_features: int) -> Ints:
     """List the orders of each product, filling the smallest cube of orders first."""
     orders = (
         order

@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from prefelicit.panel import ExpertPanelModel
+from prefelicit.prep.ranks import rank_in_groups
 from prefelicit.reports.drawing import (
     Drawing,
     axes_or_new,
@@ -101,9 +102,8 @@ def panel_report(panel: ExpertPanelModel, source: str | None = None) -> Page:
 
 
 def _ranked(table: pd.DataFrame) -> pd.DataFrame:
-    ranks = table["level"].round(9).rank(ascending=False, method="min").astype(int)
     shown = _plain(table)
-    shown.insert(0, "rank", ranks)
+    shown.insert(0, "rank", rank_in_groups(table["level"].to_numpy()))
     return shown
 
 

@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.axes import Axes
 
+from prefelicit.prep.ranks import rank_in_groups
 from prefelicit.reports.drawing import Drawing, axes_or_new, name_rows, rows_height
 from prefelicit.reports.page import Page
 
@@ -36,7 +37,7 @@ def plot_scales(counts: Any, *, ax: Axes | None = None) -> Drawing:
 def scale_report(values: pd.Series, method: str, source: str | None = None) -> Page:
     """Return a page with one classical scale, such as `krus_kennedy(counts)`."""
     values = values.sort_values(ascending=False, kind="stable").rename_axis("item")
-    ranks = values.round(9).rank(ascending=False, method="min").astype(int)
+    ranks = rank_in_groups(values.to_numpy())
     page = Page("Scale values", source)
     page.facts({"items": len(values), "method": method})
     page.text("A higher value is preferred. This method gives no measure of doubt.")

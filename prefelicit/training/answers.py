@@ -6,7 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from prefelicit.prep.ids import label_key
 from prefelicit.prep.outcomes import ANSWER_WORDS, as_grades
+from prefelicit.prep.wording import first_few
 from prefelicit.training.twins import Sides
 
 _MEANINGS_SHOWN = 7
@@ -23,7 +25,7 @@ def read_answers(
     if answers:
         return as_grades(outcomes, options=answers)
     labels = list(outcomes.unique())
-    words = {" ".join(label.casefold().split()) for label in labels}
+    words = set(map(label_key, labels))
     if scale == "auto":
         ours = str(outcomes.name).casefold() == "outcome" or not names
         if ours and words <= {*ANSWER_WORDS.values()} and sides.a.strip("_").casefold() != "b":
@@ -49,13 +51,13 @@ def describe_answers(outcomes: pd.Series, grades: np.ndarray) -> str:
     meanings = pd.DataFrame({"label": outcomes.to_numpy(), "grade": grades}).drop_duplicates()
     if not meanings["label"].is_unique:
         return "the winner's name"
-    graded = np.abs(grades).max() != 1
+    graded = not np.isin(grades, (-1, 0, 1)).all()
     shown = [
         f"{label} = {'tie' if grade == 0 else 'a won' if grade > 0 else 'b won'}"
         + (f" by {abs(grade):g}" if graded and grade else "")
         for label, grade in meanings.sort_values("grade", ascending=False).itertuples(index=False)
     ]
-    return ", ".join(shown[:_MEANINGS_SHOWN]) + ", ..." * (len(shown) > _MEANINGS_SHOWN)
+    return first_few(shown, _MEANINGS_SHOWN)
 
 
 def _as_sides(labels: list[str], sides: Sides) -> dict[str, str]:

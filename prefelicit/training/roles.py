@@ -15,6 +15,7 @@ from prefelicit.prep.choices import pairs_from_choices
 from prefelicit.prep.columns import PairLayout
 from prefelicit.prep.identifiers import holds_ids, is_id_header
 from prefelicit.prep.queries import combine_codes, ordered_codes
+from prefelicit.prep.times import holds_times
 from prefelicit.training.answers import describe_answers, read_answers
 from prefelicit.training.config import TrainConfig
 from prefelicit.training.twins import Sides, find_sides, spellings
@@ -72,13 +73,15 @@ def read_comparisons(table: pd.DataFrame, config: TrainConfig) -> Comparisons:
         groups = _group_twins(rest, sides)
         table, skipped = _answered(table, named["outcome"])
 
-    _find_groups(groups | {header: (header,) for header in named.values()}, config.text, "text")
+    as_text = _find_groups(
+        groups | {header: (header,) for header in named.values()}, config.text, "--text"
+    )
     unused = _unused(table, groups, config, _number_queries(table, query, user))
     roles |= {groups[name]: ("ignored", reason) for name, reason in unused.items()}
     used = {name: headers for name, headers in groups.items() if name not in unused}
     _require_features(used, unused, n_headers=1 if "chosen" in named else 2)
     _refuse_infinity(table, used)
-    table = _with_categories(table, used)
+    table = _with_categories(table, used, as_text)
     if "chosen" in named:
         # Ignored columns go in too, since one of them may show that the query ids restart.
         log = table[[*named.values(), *used, *unused]]
@@ -222,9 +225,15 @@ def _refuse_infinity(table: pd.DataFrame, used: Groups) -> None:
             raise ValueError(f"The column {header!r} holds infinity in row {infinite.idxmax()}.")
 
 
-def _with_categories(table: pd.DataFrame, used: Groups) -> pd.DataFrame:
+def _with_categories(table: pd.DataFrame, used: Groups, as_text: set[str]) -> pd.DataFrame:
     """Mark what was read as text, so that the model takes codes such as 1 and 2 for labels too."""
-    texts = [header for header in chain(*used.values()) if table[header].dtype.kind == "O"]
+    texts = [
+        header
+        for name, headers in used.items()
+        if name in as_text or not any(holds_times(table[header]) for header in headers)
+        for header in headers
+        if table[header].dtype.kind == "O"
+    ]
     return table.astype(dict.fromkeys(texts, "category"))
 
 
@@ -261,7 +270,10 @@ def _describe(table: pd.DataFrame, name: str, headers: tuple[str, ...]) -> str:
         kind = "yes or no"
     elif all(column.dtype.kind in "biuf" for column in columns):
         kind = "number"
+    elif any(map(holds_times, columns)):
+        kind = "h:mm, read as minutes"
     else:
-        kind = f"category of {pd.concat(columns).nunique():,} levels"
+        n_levels = pd.concat(columns).nunique()
+        kind = f"category of {n_levels:,} level{'s' * (n_levels != 1)}"
     gaps = ", with gaps" if any(column.hasnans for column in columns) else ""
     return kind + gaps + (f", called {name}" if len(headers) == 2 else "")

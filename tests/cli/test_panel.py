@@ -90,3 +90,18 @@ def test_report(tmp_path):
     page = (tmp_path / "jury.html").read_text(encoding="utf-8")
     assert all(project in page for project in printed.index)
     assert "8 people are both authors and experts" in page
+
+
+@pytest.mark.parametrize("stray", [44, 999, -99])
+def test_a_score_far_from_the_rest_needs_a_stated_scale(stray):
+    scores = pd.read_csv(DATA / "panel.csv")
+    scores.loc[5, "score"] = stray
+    text = scores.to_csv(index=False)
+    assert f"The score {stray} at row 7 is far from the rest" in run("-", text=text).stderr
+    assert run("-", "--scale", -100, 1000, text=text).exit_code == 0
+
+
+@pytest.mark.filterwarnings("default:The list of")
+def test_one_expert_in_two_spellings_is_mentioned():
+    result = run("-", text="expert,project,score\nAnn,p,1\nann,q,2\nBob,q,3\n")
+    assert "experts holds both 'Ann' and 'ann'" in result.stderr

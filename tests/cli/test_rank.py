@@ -68,3 +68,32 @@ def test_mistakes_name_their_cause(model_path, options, tmp_path):
     assert "row 3" in rank(model_path, options.assign(cost=[1, "inf", 2, 3]))[1]
     save(LogisticRegression(), tmp_path / "other.skops")
     assert "holds a LogisticRegression" in rank(tmp_path / "other.skops", options)[1]
+
+
+@pytest.fixture(scope="module")
+def context_model_path(log, tmp_path_factory):
+    path = tmp_path_factory.mktemp("rank") / "context.skops"
+    pairs = pairs_from_choices(log.drop(columns="user"), option="option")
+    save(PreferenceClassifier().fit(*pairs), path)
+    return path
+
+
+def test_levels_match_in_any_case_and_new_ones_are_mentioned(context_model_path, options):
+    shouted = options.assign(purpose=options["purpose"].str.upper())
+    ranked, messages = rank(context_model_path, shouted, "--query", "query")
+    assert ranked["utility"].equals(rank(context_model_path, options)[0]["utility"])
+    assert messages == ""
+    _, messages = rank(context_model_path, options.assign(weather="snow"))
+    assert "New levels of 'weather' count as its average (1): snow" in messages
+
+
+def test_absent_context_is_named_and_may_be_left_empty(context_model_path, options):
+    _, message = rank(context_model_path, options.drop(columns="purpose"))
+    assert "needs the context 'purpose'" in message
+    ranked, _ = rank(context_model_path, options.assign(purpose=None))
+    assert ranked["utility"].notna().all()
+
+
+def test_an_option_without_its_query_is_refused(model_path, options):
+    _, message = rank(model_path, options.assign(query=["x", "x", None, "y"]), "--query", "query")
+    assert "'query' is blank in row 4" in message

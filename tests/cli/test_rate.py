@@ -148,3 +148,10 @@ def test_a_report_keeps_names_as_text(rate, tmp_path, monkeypatch, flags, phrase
     html = (tmp_path / "page.html").read_text()
     assert "<script" not in html
     assert all(each in html for each in ("&lt;script&gt;", "=1+1", phrase))
+
+
+@pytest.mark.filterwarnings("default:The list of")
+def test_one_item_in_two_spellings_is_mentioned(rate):
+    result = rate("winner,loser\nAlder,Birch\nBirch,alder\n")
+    assert len(board(result)) == 3
+    assert "both 'Alder' and 'alder'" in result.stderr

@@ -190,3 +190,28 @@ def test_an_unused_user_column_is_pointed_out():
     assert "Add --user user" in train("trips.csv --features time", EXACT).stderr
     for flags in ("--user user", "--ignore user"):
         assert "Warning" not in train("trips.csv", flags, EXACT).stderr
+
+
+def test_durations_train_and_rank_as_their_minutes():
+    trips = pd.read_csv("trips.csv")
+    written = trips["time"].map(lambda time: f"{int(time) // 60}:{int(time) % 60:02}")
+    trips.assign(time=written).to_csv("clock.csv", index=False)
+    utilities = []
+    for name in ("trips.csv", "clock.csv"):
+        result = train(name, "--user user --held-out none --no-track --out m.skops --report r.html")
+        ranked = CliRunner().invoke(main, ["rank", "m.skops", name])
+        utilities.append(pd.read_csv(io.StringIO(ranked.stdout))["utility"])
+    assert "read as minutes" in result.stderr
+    np.testing.assert_allclose(*utilities)
+    train("clock.csv --text time", EXACT.replace("inf", "1"))
+    assert "time" in load("model.skops").categories_
+
+
+def test_text_names_twins_by_their_stem():
+    Path("wide.csv").write_text("line_a,line_b,outcome\n1,2,a\n2,3,a\n3,1,b\n")
+    train("wide.csv --text line", EXACT.replace("inf", "1"))
+    assert sorted(load("model.skops").categories_["line"]) == ["1", "2", "3"]
+
+
+def test_a_dimension_without_its_basis_is_refused():
+    assert "needs --basis" in train("trips.csv --dimension 9 --out m.skops", status=1).stderr

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from prefelicit import PreferenceClassifier, make_routes, read_table
-from prefelicit.training import ANSWER_WORDS
+from prefelicit.prep.outcomes import ANSWER_WORDS
 from prefelicit.training.config import TrainConfig
 from prefelicit.training.roles import read_comparisons, reading_settings
 
@@ -136,7 +136,7 @@ def test_an_unused_column_may_hold_anything(settings):
         (wide(["", "", ""]), {}, "blank in every row"),
         (wide("aab"), {"user": "who"}, r"no column 'who' \(--user\)"),
         (wide("aab"), {"user": "outcome"}, "both --outcome and --user"),
-        (wide("aab"), {"text": ["line"]}, r"no column 'line' \(text\)"),
+        (wide("aab"), {"text": ["line"]}, r"no column 'line' \(--text\)"),
         (wide("aab"), {"ignore": ["speed"]}, r"no column 'speed' \(--ignore\)"),
         (wide("aab").replace("outcome", "pick"), {}, "--chosen for one row per option"),
     ],
