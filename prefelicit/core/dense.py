@@ -1,4 +1,4 @@
-"""A design held as an ordinary matrix, and the Cholesky helpers that dense systems share."""
+"""Cholesky helpers for the dense systems of every model."""
 
 import numpy as np
 from scipy.linalg import lapack
@@ -40,21 +40,3 @@ def inverse_and_log_det(matrix: Floats) -> tuple[Floats, float]:
     inverse = lower + lower.T
     np.fill_diagonal(inverse, np.diagonal(lower))
     return inverse, log_det
-
-
-class DenseDesign:
-    """A design of shape (n comparisons, k coefficients)."""
-
-    def __init__(self, matrix: Floats) -> None:
-        self.matrix = matrix
-        self.n_coefficients = matrix.shape[1]
-
-    def margins(self, coef: Floats) -> Floats:
-        return self.matrix @ coef
-
-    def project(self, values: Floats) -> Floats:
-        return values @ self.matrix
-
-    def solver(self, curvature: Floats, precision: Floats) -> Solve:
-        scaled = self.matrix * np.sqrt(curvature)[:, None]
-        return cholesky_solver(scaled.T @ scaled + np.diag(precision))

@@ -18,6 +18,7 @@ from prefelicit.core.threads import map_blocks, row_blocks
 
 _BLOCK_ROWS = 16_384
 _DAMPING = 0.8
+_MAX_SWEEPS = 1_000
 # The spread's correlations are shrunk as if this many more users had shown none.
 _PRIOR_USERS = 3.0
 # Soft bounds on a taste's standard deviation, for users too few or too consistent to set it.
@@ -112,8 +113,18 @@ class Tastes:
             mean, variance = (mean - shift / copies * variance) / kept, variance / kept
             terms = self.likelihood.take(rows, BlurredLogit(variance)).evaluate(mean, thresholds)
             kept = np.maximum(1 - terms.curvature / weight * variance, 1e-3)
-            precision += _DAMPING * (terms.curvature / kept - precision)
-            shift += _DAMPING * ((terms.curvature * mean - terms.slope) / kept - shift)
+            more_precision = terms.curvature / kept - precision
+            more_shift = (terms.curvature * mean - terms.slope) / kept - shift
+            share: Floats | float = _DAMPING
+            if weights is not None:
+                # Copies all move at once, and would overshoot: they may move their margin only
+                # about one standard deviation a sweep.
+                spread = self._variance[rows]
+                pull = more_shift - more_precision * (margins[rows] + self.personal[rows])
+                leap = np.maximum(np.abs(more_precision) * spread, np.abs(pull) * np.sqrt(spread))
+                share = _DAMPING / np.clip(leap, 1 + np.log(copies), copies)
+            precision += share * more_precision
+            shift += share * more_shift
             return terms
 
         return list(map_blocks(match, row_blocks(len(margins), _BLOCK_ROWS)))
@@ -169,19 +180,20 @@ def one_posterior(
     features: Floats,
     mean: Floats,
     covariance: Floats,
-) -> tuple[Floats, Floats]:
-    """Return one person's tastes after some answers, from a prior mean and covariance."""
+) -> tuple[Floats, Floats, bool]:
+    """Return one person's mean and covariance after some answers, and whether they converged."""
     tastes = Tastes(likelihood, features, np.zeros(len(margins), dtype=int), covariance)
     margins = margins + features @ mean
     tastes.condition(margins)
-    for _ in range(100):
+    converged = False
+    for _ in range(_MAX_SWEEPS):
         before = tastes.personal.copy()
         tastes.match_sites(margins, thresholds)
         tastes.condition(margins)
-        if np.abs(tastes.personal - before).max() < 1e-3:
+        if converged := bool(np.abs(tastes.personal - before).max() < 1e-3):
             break
     means, covariances = tastes.posterior()
-    return mean + means[0], covariances[0]
+    return mean + means[0], covariances[0], converged
 
 
 def _batches(counts: Ints) -> list[_Batch]:

@@ -47,7 +47,7 @@ class Posterior:
     def of(cls, gram: Floats, target: Floats, variances: Floats) -> "Posterior":
         """Combine the prior with the likelihood exp(target·w - ½ w·gram·w)."""
         covariance, _ = inverse_and_log_det(gram + np.diag(1 / variances))
-        freedom = np.clip(np.einsum("ij,ij->i", covariance, gram), 1e-300, 1)
+        freedom = np.clip(np.einsum("ij,ij->i", covariance, gram), 1e-40, 1)
         return cls(variances, covariance @ target, covariance, freedom)
 
 

@@ -31,8 +31,7 @@ from prefelicit.prep.encoding import Variable
 from prefelicit.prep.grades import grade_levels, read_grades, read_weights
 from prefelicit.prep.metrics import kendall_scorer
 from prefelicit.prep.queries import combine_codes
-
-_TIE = 1e-11  # utilities this near differ only by rounding
+from prefelicit.prep.ranks import rank_in_groups
 
 
 class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
@@ -160,7 +159,10 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
             if user == len(self.users_) or self.users_[user] != text:
                 self.users_ = np.concatenate([self.users_[:user], [text], self.users_[user:]])
                 model.people.insert(user)
-            model.learn(user, answers.take(rows))
+            if not model.learn(user, answers.take(rows)):
+                warnings.warn(
+                    f"The update of {text!r} did not converge.", ConvergenceWarning, stacklevel=2
+                )
         return self
 
     def terms(self) -> pd.DataFrame:
@@ -191,6 +193,12 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
         return pd.Series(model.coef / [each.span for each in variables], names, name="coef")
 
     @property
+    def log_likelihood_(self) -> float:
+        if not isinstance(self.model_, UtilityModel):
+            raise AttributeError("log_likelihood_ needs the logistic classifier.")
+        return self.model_.log_likelihood
+
+    @property
     def features_(self) -> list[str]:
         return self.reader_.layout.features
 
@@ -205,7 +213,8 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
     def decision_function(self, X: Any) -> Floats:
         """Return u(a) - u(b) for each row's user. Positive prefers a."""
         pairs = self._pairs(X)
-        return self.model_.margins(*pairs)
+        with block_threads():
+            return self.model_.margins(*pairs)
 
     @available_if(
         lambda self: isinstance(self.classifier, str) or hasattr(self.classifier, "predict_proba")
@@ -213,14 +222,16 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> Floats:
         """Return the probability of each grade in `classes_`."""
         pairs = self._pairs(X)
-        return self.model_.probabilities(*pairs)
+        with block_threads():
+            return self.model_.probabilities(*pairs)
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the median grade, which for two grades is the likelier."""
         pairs = self._pairs(X)
-        if len(self.classes_) == 2:
-            return self.classes_[(self.model_.margins(*pairs) > 0).astype(int)]
-        probabilities = self.model_.probabilities(*pairs)
+        with block_threads():
+            if len(self.classes_) == 2:
+                return self.classes_[(self.model_.margins(*pairs) > 0).astype(int)]
+            probabilities = self.model_.probabilities(*pairs)
         return self.classes_[(probabilities.cumsum(axis=1) < 0.5).sum(axis=1)]
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
@@ -231,7 +242,8 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
         """Return one number for each row of plain, unsuffixed columns. More is better."""
         check_is_fitted(self)
         table = self.reader_.option_table(options)
-        return self.model_.utility(self.reader_.options(table), self._users(table))
+        with block_threads():
+            return self.model_.utility(self.reader_.options(table), self._users(table))
 
     def rank(self, options: Any, query: str | None = None) -> pd.DataFrame:
         """Return the same rows with `utility`, and `rank` within each query; 1 is best."""
@@ -240,10 +252,14 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
         utility = self.utility(table)
         queries = np.zeros(len(table), dtype=int)
         if query is not None:
-            # Query ids may restart for each user.
+            if not isinstance(query, str):
+                raise ValueError(f"query must be one column's name, not {query!r}.")
             queries = pd.factorize(take_columns(table, [query])[0])[0]
+            if queries.min() < 0:
+                raise ValueError(f"Column {query!r} has a gap at position {queries.argmin()}.")
+            # Query ids may restart for each user.
             queries = combine_codes(queries, self.reader_.users(table)[0])
-        return table.assign(utility=utility, rank=_ranks(utility, queries))
+        return table.assign(utility=utility, rank=rank_in_groups(utility, queries))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -253,17 +269,12 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
 
     def _fit_logistic(self, variables: list[Variable], data: Comparisons, n_users: int) -> None:
         C = None if isinstance(self.C, str) else float(self.C)
+        settings = Settings(self.basis, self.dimension, C, self.monotonic or {})
         with block_threads():
-            outcome = fit_logistic(
-                variables,
-                data,
-                n_users,
-                Settings(self.basis, self.dimension, C, self.monotonic or {}),
-            )
-        if not outcome.converged:
+            self.model_, converged = fit_logistic(variables, data, n_users, settings)
+        if not converged:
             cause = " The data may be separable: use C='auto' or a finite C." * (np.inf == C)
             warnings.warn(f"The fit did not converge.{cause}", ConvergenceWarning, stacklevel=3)
-        self.model_, self.log_likelihood_ = outcome.model, outcome.log_likelihood
 
     def _logistic(self, purpose: str) -> UtilityModel:
         check_is_fitted(self)
@@ -341,16 +352,3 @@ def _classes(dtype: np.dtype, binary: bool, sizes: Floats, ties: bool) -> np.nda
         return np.array([0, 1], dtype=dtype.str if dtype.kind in "biuf" else int)
     classes = np.r_[-sizes[::-1], [0.0] * ties, sizes]
     return classes if dtype.kind == "f" or (classes % 1).any() else classes.astype(int)
-
-
-def _ranks(utility: Floats, queries: Ints) -> Ints:
-    """Rank within each query; equal utilities share the better rank."""
-    order = np.lexsort((-utility, queries))
-    places = np.arange(len(order))
-    new_query = np.r_[True, np.diff(queries[order]) != 0]
-    new_value = new_query | np.r_[True, np.abs(np.diff(utility[order])) > _TIE]
-    ranks = np.empty_like(order)
-    ranks[order] = (
-        np.maximum.accumulate(places * new_value) - np.maximum.accumulate(places * new_query) + 1
-    )
-    return ranks

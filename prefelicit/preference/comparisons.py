@@ -97,10 +97,10 @@ class Comparisons:
             merged = replace(merged, queries=np.where(first == last, first, -1))
         return replace(merged, weights=None if (weights == 1).all() else weights)
 
-    def won_by_repeats(self) -> bool:
-        """Return whether any option is the winner of several rows."""
+    def has_repeats(self) -> bool:
+        """Return whether rows have weights, or any option is the winner of several."""
         winners = np.sort(np.where(self.levels < 0, fingerprints(self.b), fingerprints(self.a)))
-        return not np.diff(winners).all()
+        return self.weights is not None or not np.diff(winners).all()
 
     def by_user(self) -> tuple["Comparisons", Ints]:
         """Group the rows by user, users with fewer rows first; return the users' old codes too."""

@@ -15,12 +15,12 @@ from prefelicit.core.tastes import Tastes
 from prefelicit.preference.adaptive.search import choose_basis
 from prefelicit.preference.basis import Basis
 from prefelicit.preference.comparisons import Comparisons
+from prefelicit.preference.dependence import discounted_weights, find_choices
 from prefelicit.preference.fixed import FixedBasis
 from prefelicit.preference.model import UtilityModel
 from prefelicit.preference.monotone import Monotone
 from prefelicit.preference.personal import People, add_tastes, default_spread, taste_directions
 from prefelicit.preference.ranges import Ranges
-from prefelicit.preference.slates import discounted_weights, find_choices
 from prefelicit.preference.tuning import ROUGH, Tuner
 from prefelicit.prep.encoding import Variable
 
@@ -42,17 +42,10 @@ class Settings:
         return isinstance(self.basis, str) and self.basis == "auto"
 
 
-@dataclass(frozen=True)
-class Outcome:
-    model: UtilityModel
-    log_likelihood: float
-    converged: bool
-
-
 def fit_logistic(
     variables: list[Variable], data: Comparisons, n_users: int, settings: Settings
-) -> Outcome:
-    """Fit to comparisons whose users, if any, are numbered below `n_users`, or -1 if unnamed."""
+) -> tuple[UtilityModel, bool]:
+    """Return the model, and whether it converged. Users are numbered below `n_users`, or -1."""
     data, counts, user_codes = _prepare(variables, data, n_users, settings)
     clusters = data.users if np.inf == settings.C else None
     if user_codes is None:
@@ -75,6 +68,9 @@ def fit_logistic(
         fitted = learner.margins + tastes.personal
         readouts = [margins, *features, learner.margins - margins]
     covariance, freedom = fit.uncertainty(clusters)
+    loss = learner.loss
+    if user_codes is not None or counts is not data.weights:
+        loss = replace(data, weights=counts).likelihood().evaluate(fitted, learner.thresholds).loss
     model = UtilityModel(
         basis=fit.basis,
         ranges=Ranges.fit(variables, data, readouts),
@@ -87,11 +83,9 @@ def fit_logistic(
         directions=directions,
         people=people,
         personal=user_codes is not None,
+        log_likelihood=-loss,
     )
-    loss = learner.loss
-    if user_codes is not None or counts is not data.weights:
-        loss = replace(data, weights=counts).likelihood().evaluate(fitted, learner.thresholds).loss
-    return Outcome(model, -loss, learner.converged)
+    return model, learner.converged
 
 
 def _prepare(
@@ -102,10 +96,8 @@ def _prepare(
     The codes are None unless personal tastes can be learned.
     """
     personal = n_users > 1 and np.inf != settings.C
-    tuned = settings.C is None or settings.adaptive
-    if not (
-        personal or settings.adaptive or settings.monotonic or (tuned and data.won_by_repeats())
-    ):
+    tuned = settings.C is None
+    if not (personal or settings.adaptive or settings.monotonic or (tuned and data.has_repeats())):
         return data, data.weights, None
     data = data.canonical()
     choices = find_choices(data)
@@ -118,7 +110,7 @@ def _prepare(
             assert data.queries is not None
             choices = data.queries
     counts = data.weights
-    if settings.C is None:
+    if settings.C is None or user_codes is not None:
         data = replace(data, weights=discounted_weights(variables, data, choices))
     return data, counts, user_codes
 

@@ -15,6 +15,7 @@ from prefelicit.preference.personal import People
 from prefelicit.preference.ranges import Ranges
 
 _BLOCK_CELLS = 500_000
+_BLOCK_ROWS = 8_192
 
 
 @dataclass
@@ -32,6 +33,7 @@ class UtilityModel:
     directions: Floats  # (d, k)
     people: People
     personal: bool  # whether the spread of tastes was learned, and so blurs predictions
+    log_likelihood: float
 
     def parts(self, options: Floats) -> Floats:
         """Return shape (1 + d, n): the population's utility, then the taste features."""
@@ -48,23 +50,30 @@ class UtilityModel:
         return self.monotone.utility(self._raw_utility, options, tastes)
 
     def utility(self, options: Floats, users: Ints) -> Floats:
-        return self.utility_for(options, self.people.means[self.people.rows[users]])
+        return self.utility_for(options, self.people.tastes(users))
 
     def margins(self, a: Floats, b: Floats, users: Ints) -> Floats:
         return self.utility(a, users) - self.utility(b, users)
 
     def probabilities(self, a: Floats, b: Floats, users: Ints) -> Floats:
         """Return each level's probability, averaged over what is unknown about the user."""
+        differences = self.parts(a) - self.parts(b)
+        if self.monotone is None:
+            margins = _combine(differences, self.people.tastes(users))
+        else:
+            margins = self.margins(a, b, users)
         link = LINKS["logit"]
         if self.personal:
-            features = (self.parts(a) - self.parts(b))[1:].T
-            link = BlurredLogit(self.people.variances(users, features)[:, None])
-        return level_probabilities(
-            link, self.margins(a, b, users), cut_points(self.thresholds, self.ties)
+            link = BlurredLogit(self.people.variances(users, differences[1:].T)[:, None])
+        cuts = cut_points(self.thresholds, self.ties)
+        blocks = map_blocks(
+            lambda rows: level_probabilities(link.take(rows), margins[rows], cuts),
+            row_blocks(len(users), _BLOCK_ROWS),
         )
+        return np.concatenate(list(blocks))
 
-    def learn(self, user: int, answers: Comparisons) -> None:
-        """Fold one user's new answers into that user's tastes."""
+    def learn(self, user: int, answers: Comparisons) -> bool:
+        """Fold one user's new answers into that user's tastes; return whether that converged."""
         differences = self.parts(answers.a) - self.parts(answers.b)
         top = len(self.thresholds) + 1 - self.ties
         likelihood = GradedLikelihood(
@@ -72,11 +81,15 @@ class UtilityModel:
         )
         row = self.people.rows[user]
         prior = self.people.means[row], self.people.covariances[row]
-        self.people.store(
-            user,
-            *one_posterior(likelihood, self.thresholds, differences[0], differences[1:].T, *prior),
+        mean, covariance, converged = one_posterior(
+            likelihood, self.thresholds, differences[0], differences[1:].T, *prior
         )
+        self.people.store(user, mean, covariance)
+        return converged
 
     def _raw_utility(self, options: Floats, tastes: Floats) -> Floats:
-        parts = self.parts(options)
-        return parts[0] + (parts[1:] * tastes.T).sum(axis=0)
+        return _combine(self.parts(options), tastes)
+
+
+def _combine(parts: Floats, tastes: Floats) -> Floats:
+    return parts[0] + (parts[1:] * tastes.T).sum(axis=0)

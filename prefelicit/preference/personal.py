@@ -32,6 +32,9 @@ class People:
     def unknown(cls, n_users: int, spread: Floats) -> "People":
         return cls(np.zeros(n_users + 1, dtype=int), np.zeros((1, len(spread))), spread[None])
 
+    def tastes(self, users: Ints) -> Floats:
+        return self.means[self.rows[users]]
+
     def variances(self, users: Ints, features: Floats) -> Floats:
         """Return the variance of each row's margin, from (n, d) differences of taste features."""
         parts = [

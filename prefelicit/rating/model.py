@@ -20,13 +20,14 @@ from prefelicit.core.item_trend import chain_trend
 from prefelicit.core.items import ItemDesign
 from prefelicit.core.likelihood import GradedLikelihood, cut_points, level_probabilities
 from prefelicit.core.links import LINKS, Floats, Ints
+from prefelicit.core.threads import block_threads
 from prefelicit.prep.codes import factorize
 from prefelicit.prep.comparisons import Comparisons, id_texts, read_comparisons, split_columns
 from prefelicit.prep.metrics import kendall_scorer
+from prefelicit.prep.ranks import rank_in_groups
 from prefelicit.rating.evaluability import NotEvaluableError, examine, number_groups
 from prefelicit.rating.existence import scaled_sides
 from prefelicit.rating.options import choose
-from prefelicit.rating.ranks import rank_in_groups
 
 # A sandwich estimate from fewer judges than this can be far too small.
 _FEW_JUDGES = 10
@@ -99,7 +100,8 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
         if width is None:
             trend = chain_trend(Graph(data.first, data.second, groups), data.weights)
         design, likelihood, units = _problem(data, groups, trend, self.link)
-        fit = fit_items(design, likelihood, width)
+        with block_threads():
+            fit = fit_items(design, likelihood, width)
         mode = fit.mode
         if not mode.converged:
             warnings.warn(

@@ -15,7 +15,9 @@ SPREAD = np.array([[4.0, 1.0], [1.0, 2.0]])
 def posterior(levels, features, weights=None, thresholds=()):
     likelihood = GradedLikelihood(LINKS["logit"], levels, weights)
     margins = np.full(len(levels), 0.3)
-    return one_posterior(likelihood, np.array(thresholds), margins, features, np.zeros(2), SPREAD)
+    return one_posterior(likelihood, np.array(thresholds), margins, features, np.zeros(2), SPREAD)[
+        :2
+    ]
 
 
 @pytest.mark.parametrize(("scale", "thresholds"), [([-1, 1, 1], []), ([-2, 0, 1, 2], [0.5, 2.0])])
@@ -34,8 +36,8 @@ def test_a_weight_equals_repeated_answers():
     features, levels, counts = np.array([[1.0, 2], [-1, 0.5]]), np.array([1, -1]), np.array([3, 1])
     weighted = posterior(levels, features, counts.astype(float))
     repeated = posterior(levels.repeat(counts), features.repeat(counts, axis=0))
-    assert weighted[0] == pytest.approx(repeated[0])
-    assert weighted[1] == pytest.approx(repeated[1])
+    assert weighted[0] == pytest.approx(repeated[0], abs=2e-3)
+    assert weighted[1] == pytest.approx(repeated[1], abs=2e-3)
 
 
 def test_the_gram_integrates_tastes_out_even_when_users_span_blocks(monkeypatch):

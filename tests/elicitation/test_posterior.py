@@ -38,7 +38,7 @@ def test_one_hypothesis_is_the_models_own_posterior():
     evidence = answers(8, 10)
     found = infer(evidence, np.ones((1, 10)), np.ones(1), np.zeros(1), 1.0)
     likelihood = GradedLikelihood(LINKS["logit"], evidence.grades)
-    mean, covariance = one_posterior(
+    mean, covariance, _ = one_posterior(
         likelihood, np.empty(0), evidence.offsets, evidence.design, np.zeros(10), np.eye(10)
     )
     assert_allclose(found.mean, mean, atol=0.01)

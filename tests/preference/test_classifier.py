@@ -97,6 +97,8 @@ def test_rank_keeps_the_rows_and_ranks_within_each_query():
     assert model.rank(options, query="query")["rank"].to_dict() == dict(
         zip("vwxyz", [2, 2, 1, 2, 1], strict=True)
     )
+    with pytest.raises(ValueError, match="'query' has a gap at position 1"):
+        model.rank(options.assign(query=["p", None, "p", "q", "q"]), query="query")
 
 
 @pytest.mark.parametrize("basis", BASES, ids=str)

@@ -115,3 +115,23 @@ def test_it_matches_the_mixed_logit_on_real_rail_choices(reference_data):
             .predict_proba(table[held])[:, 1]
         )
     assert log_loss(y, p) < 1.01 * 0.4014
+
+
+def test_survey_weights_count_by_their_ratios_not_their_size():
+    weights = np.random.default_rng(0).lognormal(size=150)[X.user[PAST]]
+    small, large = (
+        PreferenceClassifier(user="user")
+        .fit(X[PAST], Y[PAST], size * weights)
+        .predict_proba(X[~PAST])
+        for size in (10, 1e6)
+    )
+    assert small == pytest.approx(large, abs=1e-3)
+    assert log_loss(Y[~PAST], large) < 0.6
+
+
+def test_a_heavy_update_stays_finite_and_is_followed(model):
+    rows = X[:12].assign(user="firm")
+    won = rows.time_a > rows.time_b
+    updated = copy.deepcopy(model).update(rows, won, sample_weight=np.full(12, 200))
+    assert updated.score(rows, won) == 1
+    assert np.abs(updated.decision_function(rows)).max() < 200

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from prefelicit.core.dense import DenseDesign
+from prefelicit.core.blocks import BlockDesign
 from prefelicit.core.likelihood import GradedLikelihood
 from prefelicit.core.links import LINKS
 from prefelicit.core.newton import find_mode
@@ -89,7 +89,8 @@ def test_exact_answer_against_vanishing_priors():
 def settles(X, y):
 
     ids = X[:, :2].astype(int)
-    design = DenseDesign(np.hstack([np.eye(4)[ids[:, 0]] - np.eye(4)[ids[:, 1]], X[:, 2:]]))
+    matrix = np.hstack([np.eye(4)[ids[:, 0]] - np.eye(4)[ids[:, 1]], X[:, 2:]])
+    design = BlockDesign(lambda rows: matrix[rows].T, *matrix.shape)
     likelihood = GradedLikelihood(LINKS["logit"], grade_levels(y.astype(float))[0])
     near, far = (find_mode(design, likelihood, np.full(5, p)).coef for p in (1e-7, 1e-9))
     return np.abs(near - far).max() < 0.5

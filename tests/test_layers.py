@@ -1,0 +1,63 @@
+"""Imports point down only, and heavy libraries load late."""
+
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import prefelicit
+
+ROOT = Path(__file__).parents[1]
+LAYERS = [
+    ["core"],
+    ["prep"],
+    ["preference", "rating", "scaling", "panel"],
+    ["elicitation"],
+    ["files"],
+    ["tracking", "reports", "experiment"],
+    ["training"],
+    ["cli"],
+]
+HEIGHT = {package: height for height, layer in enumerate(LAYERS) for package in layer}
+
+
+def imported(folder):
+    for path in folder.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom):
+                yield node.module.split(".")
+            elif isinstance(node, ast.Import):
+                yield from (alias.name.split(".") for alias in node.names)
+
+
+@pytest.mark.parametrize(
+    "package", sorted(path.parent.name for path in ROOT.glob("prefelicit/*/__init__.py"))
+)
+def test_a_package_imports_only_from_below(package):
+    modules = list(imported(ROOT / "prefelicit" / package))
+    ours = {name[1] for name in modules if name[0] == "prefelicit" and len(name) > 1} - {package}
+    assert [other for other in ours if HEIGHT[other] >= HEIGHT[package]] == []
+    barred = {"mlflow"} if package != "tracking" else set()
+    barred |= {"pandas", "sklearn"} if package == "core" else set()
+    assert not barred & {name[0] for name in modules}
+
+
+def test_studies_use_only_public_modules():
+    assert [
+        name for name in imported(ROOT / "pipelines") if name[0] == "prefelicit" and len(name) > 2
+    ] == []
+
+
+def test_the_estimators_do_not_import_mlflow():
+    code = "import sys; from prefelicit import *; sys.exit('mlflow' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], cwd=ROOT).returncode == 0
+
+
+def test_the_api_page_lists_every_public_name():
+    page = (ROOT / "docs/api.md").read_text(encoding="utf-8")
+    names = set(prefelicit.__all__)
+    for package in ("rating", "scaling", "panel", "reports", "tracking", "files", "experiment"):
+        names |= set(__import__(f"prefelicit.{package}", fromlist=["__all__"]).__all__)
+    assert [name for name in sorted(names) if f"`{name}`" not in page] == []
