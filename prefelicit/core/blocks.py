@@ -15,7 +15,7 @@ Product = Callable[[Floats, Floats], Floats]
 # For a block of rows: the first and last user in it, and the rows' coupling to those users' tastes.
 Coupling = Callable[[slice], tuple[int, int, sparse.csc_array]]
 
-_KEPT_BYTES = 300_000_000
+_KEPT_BYTES = 160_000_000
 _BLOCK_CELLS = 1_000_000
 _BLOCK_ROWS = 8_192
 # A Hessian is reused while the rows' curvatures stay this near to those that it was made from.
@@ -51,11 +51,24 @@ class BlockDesign:
     def margins(self, coef: Floats) -> Floats:
         """Return D @ coef, or one such row for each row of a two-dimensional `coef`."""
 
-        def margins(rows: slice) -> Floats:
-            block = self.block(rows)
-            return coef.astype(block.dtype) @ block
+        # Filled in place, and one row's margins side by side, so that the transpose is free.
+        margins = np.empty((self.n_rows, *coef.shape[:-1])).T
 
-        return np.concatenate(list(map_blocks(margins, self._blocks)), axis=-1, dtype=float)
+        def fill(rows: slice) -> None:
+            block = self.block(rows)
+            margins[..., rows] = coef.astype(block.dtype) @ block
+
+        list(map_blocks(fill, self._blocks))
+        return margins
+
+    def squared_margins(self, coef: Floats, weights: Floats) -> Floats:
+        """Return margins(coef)² @ weights, without holding the margins."""
+
+        def squares(rows: slice) -> Floats:
+            block = self.block(rows)
+            return (coef.astype(block.dtype) @ block) ** 2 @ weights[rows]
+
+        return sum(map_blocks(squares, self._blocks), np.zeros(len(coef)))
 
     def project(self, values: Floats) -> Floats:
         def project(rows: slice) -> Floats:
@@ -90,7 +103,7 @@ class BlockDesign:
             if coupling is None:
                 return total, []
             first, last, matrix = coupling(rows)
-            absorbed = (matrix @ block.T).T
+            absorbed = (matrix.astype(block.dtype, copy=False) @ block.T).T
             width = absorbed.shape[1] // (last - first + 1)
             ends = {first: absorbed[:, :width].copy(), last: absorbed[:, -width:].copy()}
             return total - multiply(absorbed, absorbed), list(ends.items())

@@ -12,6 +12,7 @@ from prefelicit.core.newton import find_mode
 from prefelicit.core.tastes import Tastes
 
 _MAX_SWEEPS = 300
+_MAX_PIVOTS = 100_000
 _STEP_LENGTHS = [0.5**halvings for halvings in range(20)]
 
 
@@ -86,7 +87,7 @@ class Learner:
         for _ in range(_MAX_SWEEPS):
             step, gain = self._step(design, precision, coef)
             coef = coef + step
-            margins = design.margins(coef)
+            margins = self.margins + design.margins(step)
             tastes.recentre(margins)
             gain += tastes.learn_spread()
             tastes.condition(margins)
@@ -126,7 +127,7 @@ class Learner:
             # The nearest point of a cone is found from its dual, a non-negative least squares.
             normals = solve_triangular(factor, self.limits.T, lower=True)
             normals /= np.linalg.norm(normals, axis=0)
-            whitened += normals @ nnls(normals, -whitened - factor.T @ coef)[0]
+            whitened += normals @ nnls(normals, -whitened - factor.T @ coef, maxiter=_MAX_PIVOTS)[0]
         return solve_triangular(factor.T, whitened), float(whitened @ whitened)
 
     def _step_thresholds(self, parts: list[Terms]) -> None:

@@ -26,7 +26,9 @@ from prefelicit.prep.encoding import Variable
 
 # From this many rows on, a sample gives the starting point.
 _WARM_START_ROWS = 20_000
-_TASTE_SAMPLE_ROWS = 60_000
+_TASTE_SAMPLE_ROWS = 40_000
+_HUGE_ROWS = 300_000
+_SITE_SWEEPS = 3
 _SINGLE_PRECISION_CONDITION = 1e4
 
 
@@ -58,16 +60,17 @@ def fit_logistic(
     learner = fit.tuner.learner
     directions, features = taste_directions(fit.basis, variables, fit.design, fit.coef, data.counts)
     if user_codes is None:
+        covariance, freedom = fit.uncertainty(clusters)
         people = People.unknown(n_users, default_spread(len(directions)))
-        coef, fitted, readouts = fit.coef, learner.margins, [learner.margins, *features]
+        coef, fitted, readouts = fit.coef, learner.margins, [learner.margins, features]
     else:
         tastes = fit.personalise(directions, features)
+        covariance, freedom = fit.uncertainty(clusters)
         people = _people(tastes, user_codes, n_users)
         coef, margins = fit.for_strangers(tastes)
         directions = np.vstack([directions, fit.coef - coef])
         fitted = learner.margins + tastes.personal
-        readouts = [margins, *features, learner.margins - margins]
-    covariance, freedom = fit.uncertainty(clusters)
+        readouts = [margins, features, learner.margins - margins]
     loss = learner.loss
     if user_codes is not None or counts is not data.weights:
         loss = replace(data, weights=counts).likelihood().evaluate(fitted, learner.thresholds).loss
@@ -134,6 +137,8 @@ class _Fit:
             self.basis, self.coef, self.tuner = choose_basis(
                 variables, data, apart, self.C is not None
             )
+            if len(data) >= _HUGE_ROWS and np.inf != self.C:
+                dtype = np.float32
         else:
             self.basis = FixedBasis(settings.basis, settings.dimension, variables, data, apart)
             self.coef = np.zeros(len(self.basis.terms()))
@@ -169,9 +174,13 @@ class _Fit:
             tastes = add_tastes(trial, sample, design.margins(directions))
             trial.settle(design, self.precision(), self.coef, ROUGH)
             spread = tastes.spread
+            del design
         tastes = add_tastes(learner, data, features, spread)
-        tol = max(0.01, 1e-5 * len(data) * large)
-        if self.C is None:
+        tol = max(0.01, 2e-5 * len(data) * large)
+        # Sweeps over the sites alone are cheap beside a pass over the basis.
+        for _ in range(_SITE_SWEEPS * large):
+            learner.move(learner.margins)
+        if self.C is None and len(data) < _HUGE_ROWS:
             self.coef, _ = self.tuner.tune(
                 self.basis, self.design, self.coef, 1 if large else 4, 5 * tol
             )
@@ -185,7 +194,9 @@ class _Fit:
         that each user is offered. Real ones are neither.
         """
         learner = self.tuner.learner
-        link = BlurredLogit(np.vecdot(tastes.features @ tastes.spread, tastes.features))
+        link = BlurredLogit(
+            np.einsum("ni,ij,nj->n", tastes.features, tastes.spread, tastes.features)
+        )
         blurred = Learner(learner.likelihood.take(slice(None), link), learner.thresholds)
         blurred.limits = learner.limits
         coef = blurred.settle(self.design, self.precision(), self.coef, max(100 * self.tol, 1e-6))
@@ -195,7 +206,8 @@ class _Fit:
     def uncertainty(self, clusters: Ints | None) -> tuple[Floats, Floats]:
         """Return the coefficients' covariance, and each one's degrees of freedom."""
         learner, precision = self.tuner.learner, self.precision()
-        covariance, _ = inverse_and_log_det(with_prior(learner.gram(self.design), precision))
+        gram = learner.gram if len(self.data) < _HUGE_ROWS else learner.recent_gram
+        covariance, _ = inverse_and_log_det(with_prior(gram(self.design), precision))
         freedom = np.clip(1 - precision * np.diagonal(covariance), 0, 1)
         if clusters is not None:
             covariance = _clustered(covariance, self.design, learner.slope, clusters)

@@ -95,19 +95,12 @@ def taste_directions(
     curves = [bent * [inputs == own for _, inputs in terms] for own in curved]
     whole = coef * [not any(variables[index].is_context for index in inputs) for _, inputs in terms]
     directions = np.vstack([plain, whole, *curves])
-    # Sizes come from the Gram matrix, as margins for every candidate could fill the memory.
-    margins = design.margins(directions) if len(directions) <= 2 * _MAX_DIRECTIONS else None
-    if margins is None:
-        squares = np.vecdot(directions @ design.gram(counts), directions)
-    else:
-        squares = margins**2 @ counts
-    sizes = np.sqrt(np.maximum(squares, 0) / counts.sum())
+    sizes = np.sqrt(design.squared_margins(directions, counts) / counts.sum())
     effects = sizes[: len(plain)] * (np.abs(plain @ coef) + 1e-9)
     chosen = [*np.sort(np.argsort(-effects)[:_MAX_PLAIN]), len(plain)]
     largest = len(plain) + 1 + np.argsort(-sizes[len(plain) + 1 :])
     chosen += [k for k in largest if sizes[k] > _LEAST_CURVE][: _MAX_DIRECTIONS - len(chosen)]
     chosen = [k for k in chosen if sizes[k] > 1e-9] or chosen[:1]
     scales = 1 / np.maximum(sizes[chosen, None], 1e-9)
-    margins = design.margins(directions[chosen]) if margins is None else margins[chosen]
-    margins *= scales
-    return directions[chosen] * scales, margins
+    directions = directions[chosen] * scales
+    return directions, design.margins(directions)

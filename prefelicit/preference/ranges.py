@@ -18,7 +18,7 @@ class Ranges:
 
     @classmethod
     def fit(cls, variables: list[Variable], data: Comparisons, margins: list[Floats]) -> "Ranges":
-        """Take each trend from the linear model nearest to each of some fitted margins."""
+        """Take each trend from the linear model nearest to each row of some fitted margins."""
         numbers = np.flatnonzero([variable.levels is None for variable in variables])
         columns = [data.a[numbers] - data.b[numbers]]
         for index, variable in enumerate(variables):
@@ -31,7 +31,7 @@ class Ranges:
                 columns.append(a - b)
         linear = np.concatenate(columns)
         weighted = linear * data.counts
-        targets = np.column_stack([weighted @ each for each in margins])
+        targets = np.hstack([weighted @ np.atleast_2d(each).T for each in margins])
         slopes = np.linalg.lstsq(weighted @ linear.T, targets, rcond=1e-12)[0]
         return cls(numbers, slopes[: len(numbers)].T)
 

@@ -1,6 +1,7 @@
 """Changes to the data that must not change the answer."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -18,17 +19,17 @@ MODELS = [
 ]
 
 
+def swap_rows(X, flip):
+    return pd.concat([X[~flip], swapped(X[flip])])
+
+
 def swap_some_sides(X, y, rng):
     flip = rng.random(len(y)) < 0.5
-    return X.mask(np.outer(flip, np.ones(X.shape[1], bool)), swapped(X).to_numpy()).astype(
-        X.dtypes
-    ), np.where(flip, -y, y)
+    return swap_rows(X, flip), np.r_[y[~flip], -y[flip]]
 
 
 def put_winners_first(X, y, rng):
-    return X.mask(np.outer(y < 0, np.ones(X.shape[1], bool)), swapped(X).to_numpy()).astype(
-        X.dtypes
-    ), np.ones(len(y), int)
+    return swap_rows(X, y < 0), np.ones(len(y), int)
 
 
 def shuffle_rows(X, y, rng):

@@ -98,7 +98,8 @@ def test_bad_updates_are_refused(model):
         model.update(X[:2].assign(user=None), [1, -1])
 
 
-def test_a_sample_of_users_leads_to_the_same_fit(model, monkeypatch):
+def test_the_short_cuts_for_huge_data_lead_to_the_same_fit(model, monkeypatch):
+    monkeypatch.setattr(logistic, "_HUGE_ROWS", 1_000)
     monkeypatch.setattr(logistic, "_TASTE_SAMPLE_ROWS", 600)
     sampled = PreferenceClassifier(user="user").fit(X[PAST], Y[PAST])
     assert sampled.predict_proba(X) == pytest.approx(model.predict_proba(X), abs=0.05)

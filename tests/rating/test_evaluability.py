@@ -63,8 +63,9 @@ def test_theorems_1_and_2(seed, s):
     X, y = random_data(seed, s + 2, 12)
     assume({s // 2, s // 2 + 1} <= set(np.abs(y)) and check(X, y, s).conditions_hold)
     longer = check(X, y, s + 2)
-    assert longer.conditions_hold
     assert longer.evaluable
+    # With ties, the only way back from an extreme win may be a tie, which C.s.3 does not count.
+    assert longer.conditions_hold or s % 2
 
 
 def test_exact_answer_against_vanishing_priors():

@@ -85,6 +85,6 @@ class AdaptiveBasis:
             parts.append(2 * indicators(options[levels[0]], levels[1], self.shares))
         if values.size:
             common = self.axes.common_values[values[0], values[1], None]
-            parts.append(2.0 * (np.abs(options[values[0]] - common) < 1e-9))
+            parts.append(2.0 * (np.abs(options[values[0]] - common) < 1e-7))
         parts += [shape.values(inputs)[None] for shape in self.shapes.values()]
-        return np.concatenate(parts)
+        return np.concatenate(parts, dtype=options.dtype)

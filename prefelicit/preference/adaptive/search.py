@@ -22,7 +22,7 @@ from prefelicit.preference.tuning import Tuner
 from prefelicit.prep.encoding import Variable
 
 # The search runs on a sample, then briefly on a larger one: (rows, most rounds).
-_STAGES = ((20_000, 10), (150_000, 2))
+_STAGES = ((20_000, 10), (100_000, 2))
 _PERSONAL_ROUNDS = 4
 _MAX_COLUMNS = 500  # beyond the linear ones
 _MAX_CANDIDATES = 1_500
@@ -54,7 +54,7 @@ def choose_basis(
         search.run(data.sample(size), rounds)
         if len(data) <= size:
             break
-    search.finish(0.5 if strict else _KEEP_FREEDOM)
+    search.finish(0.5 if strict else _KEEP_FREEDOM if len(data) <= 2 * size else _ADMIT_FREEDOM)
     return search.basis, search.coef, search.tuner
 
 
@@ -98,6 +98,7 @@ class _Search:
             learner.move(design.margins(self.coef))
             _, features = taste_directions(basis, basis.variables, design, self.coef, data.counts)
             add_tastes(learner, data, features)
+            del design
             self.barred = set()
             self._grow(min(rounds, _PERSONAL_ROUNDS), seed=first)
 
@@ -128,6 +129,7 @@ class _Search:
             gain = self._admit_shape(shapes, z2[count:], rival=z2[:count].max(initial=0))
             gain += self._admit(columns, information[:count], z2[:count]) if columns else 0
             gain += self._prune(_KEEP_FREEDOM)
+            del design
             self._refit()
             if gain < _SMALL_GAIN and round_:
                 return
