@@ -1,6 +1,7 @@
 """Model files of every released format still open, and answer as they did when they were saved.
 
-To add a version's files, run `python -m tests.files.test_stored`. Never rewrite an old one.
+To add a version's files, run `python -m tests.files.test_stored` on the oldest dependencies, since
+scikit-learn reads older models but not newer ones. Never rewrite an old file.
 """
 
 import json
