@@ -176,13 +176,18 @@ class _Fit:
             spread = tastes.spread
             del design
         tastes = add_tastes(learner, data, features, spread)
-        tol = max(0.01, 2e-5 * len(data) * large)
+        # In nats; a large fit can stop where the loss for each row has long stopped changing.
+        tol = max(0.01, min(2e-5 * len(data), 1e-9 * len(data) ** 2))
         # Sweeps over the sites alone are cheap beside a pass over the basis.
         for _ in range(_SITE_SWEEPS * large):
             learner.move(learner.margins)
         if self.C is None and len(data) < _HUGE_ROWS:
             self.coef, _ = self.tuner.tune(
-                self.basis, self.design, self.coef, 1 if large else 4, 5 * tol
+                self.basis,
+                self.design,
+                self.coef,
+                4 if len(data) < _WARM_START_ROWS else 1,
+                5 * tol,
             )
         self.coef = learner.settle(self.design, self.precision(), self.coef, tol)
         return tastes
