@@ -14,6 +14,7 @@ from joblib import Parallel, delayed
 from scipy.stats import kendalltau
 from sklearn.linear_model import LogisticRegression
 
+from benchmarks.measuring import header
 from prefelicit import Elicitor, PreferenceClassifier
 
 N_OPTIONS, N_FEATURES = 300, 6
@@ -99,10 +100,6 @@ def milliseconds(n_options, n_features, model):
 
 def mean_over(people, simulate):
     return np.mean(Parallel(-1)(delayed(simulate)(seed) for seed in range(people)), axis=0)
-
-
-def header(*names):
-    print(f"\n| {' | '.join(names)} |\n|{'---|' * len(names)}")
 
 
 def row(name, figures, style=".3f"):

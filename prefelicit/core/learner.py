@@ -104,19 +104,23 @@ class Learner:
         for _ in range(_MAX_SWEEPS):
             step, gain = self._step(design, precision, coef)
             moves = design.margins(step)
-            values = (
-                self.likelihood.evaluate(self.margins + length * moves, self.thresholds).loss
-                + 0.5 * precision @ (coef + length * step) ** 2
-                for length in (0, *_STEP_LENGTHS)
-            )
-            start = next(values)
-            length = next((each for each in _STEP_LENGTHS if next(values) <= start), 0)
+            length = self._step_length(precision, coef, step, moves)
             coef = coef + length * step
             self.move(self.margins + length * moves)
             self.converged = gain < max(tol, 1e-6)
             if self.converged:
                 break
         return coef
+
+    def _step_length(self, precision: Floats, coef: Floats, step: Floats, moves: Floats) -> float:
+        """Return the longest share of a step that does not raise the penalised loss, or 0."""
+
+        def value(length: float) -> float:
+            terms = self.likelihood.evaluate(self.margins + length * moves, self.thresholds)
+            return terms.loss + float(0.5 * precision @ (coef + length * step) ** 2)
+
+        start = value(0)
+        return next((length for length in _STEP_LENGTHS if value(length) <= start), 0)
 
     def _step(self, design: BlockDesign, precision: Floats, coef: Floats) -> tuple[Floats, float]:
         """Return the Newton step that keeps within the limits, and its squared length."""
