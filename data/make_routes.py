@@ -5,7 +5,7 @@ No real person or journey is in either file.
 
 from pathlib import Path
 
-from prefelicit.prep.synthetic import make_routes
+from prefelicit.datasets.synthetic import make_routes
 
 FOLDER = Path(__file__).parent
 

@@ -6,48 +6,48 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from prefelicit.elicitation import Elicitor
-    from prefelicit.files import load, read_table, save
-    from prefelicit.panel import ExpertPanelModel
-    from prefelicit.preference import PreferenceClassifier
-    from prefelicit.prep.bases import FourierBasis, HaarBasis, PolynomialBasis, SplineBasis
-    from prefelicit.prep.choices import pairs_from_choices
-    from prefelicit.prep.difference import PairDifference
-    from prefelicit.prep.metrics import kendall_distance, kendall_scorer
-    from prefelicit.prep.outcomes import as_grades
-    from prefelicit.prep.splitters import KnownUserSplit, NewUserSplit
-    from prefelicit.prep.synthetic import (
+    from prefelicit.bases.difference import PairDifference
+    from prefelicit.bases.named import FourierBasis, HaarBasis, PolynomialBasis, SplineBasis
+    from prefelicit.datasets.synthetic import (
         make_comparisons,
         make_routes,
         make_utility,
         thurstone_noise,
     )
+    from prefelicit.elicitation import Elicitor
+    from prefelicit.evaluation.metrics import kendall_distance, kendall_scorer
+    from prefelicit.evaluation.splitters import KnownUserSplit, NewUserSplit
+    from prefelicit.files import load, read_table, save
+    from prefelicit.panel import ExpertPanelModel
+    from prefelicit.preference import PreferenceClassifier
     from prefelicit.rating import PairedComparisonModel
+    from prefelicit.tables.choices import pairs_from_choices
+    from prefelicit.tables.outcomes import as_grades
 
 # Names load on first use, so that the command starts without scikit-learn or pandas.
 _HOMES = {
     "Elicitor": "elicitation",
     "ExpertPanelModel": "panel",
-    "FourierBasis": "prep.bases",
-    "HaarBasis": "prep.bases",
-    "KnownUserSplit": "prep.splitters",
-    "NewUserSplit": "prep.splitters",
-    "PairDifference": "prep.difference",
+    "FourierBasis": "bases.named",
+    "HaarBasis": "bases.named",
+    "KnownUserSplit": "evaluation.splitters",
+    "NewUserSplit": "evaluation.splitters",
+    "PairDifference": "bases.difference",
     "PairedComparisonModel": "rating",
-    "PolynomialBasis": "prep.bases",
+    "PolynomialBasis": "bases.named",
     "PreferenceClassifier": "preference",
-    "SplineBasis": "prep.bases",
-    "as_grades": "prep.outcomes",
-    "kendall_distance": "prep.metrics",
-    "kendall_scorer": "prep.metrics",
+    "SplineBasis": "bases.named",
+    "as_grades": "tables.outcomes",
+    "kendall_distance": "evaluation.metrics",
+    "kendall_scorer": "evaluation.metrics",
     "load": "files",
-    "pairs_from_choices": "prep.choices",
+    "pairs_from_choices": "tables.choices",
     "read_table": "files",
     "save": "files",
-    "make_comparisons": "prep.synthetic",
-    "make_routes": "prep.synthetic",
-    "make_utility": "prep.synthetic",
-    "thurstone_noise": "prep.synthetic",
+    "make_comparisons": "datasets.synthetic",
+    "make_routes": "datasets.synthetic",
+    "make_utility": "datasets.synthetic",
+    "thurstone_noise": "datasets.synthetic",
 }
 
 __all__ = [

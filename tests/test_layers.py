@@ -12,12 +12,15 @@ import prefelicit
 ROOT = Path(__file__).parents[1]
 LAYERS = [
     ["core"],
-    ["prep"],
+    ["tables"],
+    ["datasets"],
+    ["bases"],
+    ["evaluation"],
     ["preference", "rating", "scaling", "panel"],
     ["elicitation"],
     ["files"],
-    ["tracking", "reports", "experiment"],
-    ["training"],
+    ["tracking", "reports"],
+    ["experiment"],
     ["cli"],
 ]
 HEIGHT = {package: height for height, layer in enumerate(LAYERS) for package in layer}

@@ -114,7 +114,7 @@ def _converse(
     questions: int | None,
     until: float | None,
 ) -> None:
-    from prefelicit.prep.outcomes import ANSWER_WORDS
+    from prefelicit.tables.outcomes import ANSWER_WORDS
 
     again = None
     while elicitor.pairs_left and (questions is None or _answered(elicitor) < questions):

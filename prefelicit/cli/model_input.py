@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from prefelicit.cli.output import say
-from prefelicit.prep.wording import first_few
+from prefelicit.tables.wording import first_few
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,8 +37,8 @@ def naming_context(model: Any, options: pd.DataFrame) -> Iterator[None]:
 
 
 def tell_of_new_levels(model: Any, options: pd.DataFrame) -> None:
-    from prefelicit.prep.encoding import UNSEEN, find_levels
-    from prefelicit.prep.ids import encode_ids
+    from prefelicit.tables.encoding import UNSEEN, find_levels
+    from prefelicit.tables.ids import encode_ids
 
     for name, levels in getattr(model, "categories_", {}).items():
         texts = encode_ids(options[name])[1] if name in options else []

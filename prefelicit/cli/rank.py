@@ -9,7 +9,7 @@ import click
 from prefelicit.cli.inputs import TABLE, naming_rows, read_input, reading_options
 from prefelicit.cli.model_input import load_model, naming_context, tell_of_new_levels
 from prefelicit.cli.output import print_table, say
-from prefelicit.prep.wording import first_few
+from prefelicit.tables.wording import first_few
 
 if TYPE_CHECKING:
     import pandas as pd

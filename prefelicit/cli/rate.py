@@ -185,7 +185,7 @@ def _fit(rows: Rows, **settings: Any) -> PairedComparisonModel:
 def _classical(source: Rows | pd.DataFrame, method: str, n_judges: float | None) -> pd.DataFrame:
     from prefelicit import scaling
     from prefelicit.cli.rate_input import Rows, naming_flags
-    from prefelicit.prep.ranks import rank_in_groups
+    from prefelicit.core.ranks import rank_in_groups
 
     matrix = source
     if isinstance(source, Rows):

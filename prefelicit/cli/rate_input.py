@@ -12,9 +12,9 @@ import pandas as pd
 from prefelicit.cli.inputs import read_input
 from prefelicit.cli.output import say
 from prefelicit.files import find_column, match_columns
-from prefelicit.prep.outcomes import ANSWER_WORDS, as_grades
-from prefelicit.prep.wording import first_few
 from prefelicit.scaling.layout import as_matrix, is_matrix
+from prefelicit.tables.outcomes import ANSWER_WORDS, as_grades
+from prefelicit.tables.wording import first_few
 
 _PAIRS = [
     ("a", "b"),

@@ -12,9 +12,9 @@ from prefelicit.cli.inputs import TABLE, read_input, reading_options, take_text_
 from prefelicit.cli.output import print_table, say
 
 if TYPE_CHECKING:
-    from prefelicit.training.config import TrainConfig
-    from prefelicit.training.evaluation import Evaluation
-    from prefelicit.training.roles import Comparisons
+    from prefelicit.experiment.training.config import TrainConfig
+    from prefelicit.experiment.training.evaluation import Evaluation
+    from prefelicit.experiment.training.roles import Comparisons
 
 _CLEAR_FREEDOM = 0.5
 _TERMS_SHOWN = 6
@@ -85,9 +85,9 @@ def command(path: Path | None, **flags: Any) -> None:
     One row per comparison:  train survey.csv --outcome choice --user ID --out m.skops
     Settings in a file:      train --config configs/routes.yaml
     """
+    from prefelicit.experiment.training.config import configure
+    from prefelicit.experiment.training.roles import read_comparisons, reading_settings
     from prefelicit.files import save
-    from prefelicit.training.config import configure
-    from prefelicit.training.roles import read_comparisons, reading_settings
 
     config = configure(path, flags)
     config.text = (*config.text, *take_text_flags())
@@ -146,7 +146,7 @@ def _write_report(
     """Return the page's path, if one was asked for and could be written."""
     if not config.report:
         return None
-    from prefelicit.training.report import training_report
+    from prefelicit.experiment.training.report import training_report
 
     try:
         training_report(model, data, evaluation, config).save(config.report)
@@ -160,7 +160,7 @@ def _write_report(
 def _fit_and_test(data: Comparisons, config: TrainConfig) -> tuple[Any, Evaluation]:
     import pandas as pd
 
-    from prefelicit.training.evaluation import Evaluation, build_model, evaluate
+    from prefelicit.experiment.training.evaluation import Evaluation, build_model, evaluate
 
     def fit(settings: Any) -> Any:
         say("Fitting on all comparisons.")
@@ -188,8 +188,8 @@ def _track(
     model: Any, data: Comparisons, evaluation: Evaluation, config: TrainConfig, report: Path | None
 ) -> None:
     from prefelicit.cli.main import INTERRUPTED
+    from prefelicit.experiment.training.record import record
     from prefelicit.tracking import TrackingError
-    from prefelicit.training.record import record
 
     try:
         say(record(model, data, evaluation, config, report))

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
+from prefelicit.core.arrays import Floats
 from prefelicit.core.dense import cholesky_solver, with_prior
-from prefelicit.core.links import Floats
 from prefelicit.core.newton import Solve
 from prefelicit.core.threads import map_blocks, row_blocks
 

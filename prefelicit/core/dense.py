@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.linalg import lapack
 
-from prefelicit.core.links import Floats
+from prefelicit.core.arrays import Floats
 from prefelicit.core.newton import Solve
 
 

@@ -4,10 +4,10 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.optimize import nnls
 
+from prefelicit.core.arrays import Floats
 from prefelicit.core.blocks import BlockDesign, Product
 from prefelicit.core.dense import cholesky, with_prior
 from prefelicit.core.likelihood import GradedLikelihood, Terms
-from prefelicit.core.links import Floats
 from prefelicit.core.newton import find_mode
 from prefelicit.core.tastes import Tastes
 

@@ -12,7 +12,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prefelicit.core.links import Floats, Ints, Link, log_interval
+from prefelicit.core.arrays import Floats, Ints
+from prefelicit.core.links import Link, log_interval
 
 
 def cut_points(thresholds: Floats, ties: bool) -> Floats:

@@ -3,11 +3,9 @@
 from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import special
 
-Floats = NDArray[np.floating]
-Ints = NDArray[np.integer]
+from prefelicit.core.arrays import Floats, Ints
 
 
 class Link(Protocol):

@@ -6,8 +6,8 @@ from typing import Protocol
 
 import numpy as np
 
+from prefelicit.core.arrays import Floats
 from prefelicit.core.likelihood import GradedLikelihood, Terms
-from prefelicit.core.links import Floats
 
 Solve = Callable[[Floats], Floats]
 

@@ -12,8 +12,9 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
+from prefelicit.core.arrays import Floats, Ints
 from prefelicit.core.likelihood import GradedLikelihood, Terms
-from prefelicit.core.links import BlurredLogit, Floats, Ints
+from prefelicit.core.links import BlurredLogit
 from prefelicit.core.threads import map_blocks, row_blocks
 
 _BLOCK_ROWS = 16_384

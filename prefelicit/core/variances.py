@@ -13,8 +13,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse, special
 
+from prefelicit.core.arrays import Floats
 from prefelicit.core.dense import cholesky_solver, inverse_and_log_det
-from prefelicit.core.links import Floats
 
 _LOG_VARIANCE_RANGE = (-30.0, 16.0)
 _LONGEST_STEP = 3.0

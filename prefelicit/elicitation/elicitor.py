@@ -9,7 +9,8 @@ import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 
-from prefelicit.core.links import Floats, Ints
+from prefelicit.core.arrays import Floats, Ints
+from prefelicit.core.ranks import rank_in_groups
 from prefelicit.core.threads import block_threads, row_blocks
 from prefelicit.elicitation import priors
 from prefelicit.elicitation.functions import Functions
@@ -17,7 +18,6 @@ from prefelicit.elicitation.options import Catalogue, as_table
 from prefelicit.elicitation.posterior import Evidence, Posterior, infer
 from prefelicit.elicitation.questions import Beliefs, chances_of_best, doubts, gains
 from prefelicit.elicitation.start import Start
-from prefelicit.prep.ranks import rank_in_groups
 
 MAX_GRADE = 10
 # Each question looks at a sample of the options. Among them, it weighs every pair of a few

@@ -6,8 +6,8 @@ from itertools import combinations
 
 import numpy as np
 
-from prefelicit.core.links import Floats, Ints
-from prefelicit.prep.encoding import Variable
+from prefelicit.core.arrays import Floats, Ints
+from prefelicit.tables.encoding import Variable
 
 LINES, CURVES, PRODUCTS = range(3)
 

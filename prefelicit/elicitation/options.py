@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from prefelicit.core.links import Floats, Ints
-from prefelicit.prep.columns import has_names, take_columns
-from prefelicit.prep.encoding import Variable, encode, fit_variables
-from prefelicit.prep.identifiers import is_id_header
-from prefelicit.prep.ids import id_text
-from prefelicit.prep.times import holds_times
+from prefelicit.core.arrays import Floats, Ints
+from prefelicit.tables.encoding import Variable, encode, fit_variables
+from prefelicit.tables.identifiers import is_id_header
+from prefelicit.tables.ids import id_text
+from prefelicit.tables.pairs import has_names, take_columns
+from prefelicit.tables.times import holds_times
 
 UNKNOWN = -1
 

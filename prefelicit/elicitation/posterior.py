@@ -10,8 +10,9 @@ import numpy as np
 from scipy import special
 from scipy.linalg import lapack
 
+from prefelicit.core.arrays import Floats, Ints
 from prefelicit.core.likelihood import GradedLikelihood
-from prefelicit.core.links import LINKS, BlurredLogit, Floats, Ints, Link
+from prefelicit.core.links import LINKS, BlurredLogit, Link
 from prefelicit.core.tastes import Tastes
 
 _MAX_ROUNDS = 60

@@ -10,7 +10,7 @@ from itertools import product
 
 import numpy as np
 
-from prefelicit.core.links import Floats
+from prefelicit.core.arrays import Floats
 
 TASTES, OWN = 3, 4
 

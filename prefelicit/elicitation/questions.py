@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prefelicit.core.links import Floats, Ints
+from prefelicit.core.arrays import Floats, Ints
 
 _LOGISTIC_VARIANCE = 2.9  # of the normal nearest to the logistic
 _BELL = float(np.pi * np.log(2) / 2)

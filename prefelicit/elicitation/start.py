@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
-from prefelicit.core.links import Floats
+from prefelicit.core.arrays import Floats
 from prefelicit.elicitation.options import encoded, own_variables
 from prefelicit.preference import PreferenceClassifier
 from prefelicit.preference.model import UtilityModel
 from prefelicit.preference.monotone import Monotone
 from prefelicit.preference.personal import NEW_USER
 from prefelicit.preference.voting import VotingModel
-from prefelicit.prep.encoding import Variable
-from prefelicit.prep.ids import id_text
 from prefelicit.rating import PairedComparisonModel
+from prefelicit.tables.encoding import Variable
+from prefelicit.tables.ids import id_text
 
 _PROBIT_IN_LOGITS = 1.7
 

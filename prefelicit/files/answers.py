@@ -13,8 +13,8 @@ import pandas as pd
 from prefelicit.files.atomic import atomic_write
 from prefelicit.files.tables import read_table
 from prefelicit.files.writing import append_row
-from prefelicit.prep.ids import id_text
-from prefelicit.prep.outcomes import ANSWER_WORDS
+from prefelicit.tables.ids import id_text
+from prefelicit.tables.outcomes import ANSWER_WORDS
 
 Answer = tuple[str, str, int | None]
 

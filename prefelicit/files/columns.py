@@ -14,7 +14,7 @@ from prefelicit.files.headers import header_key
 from prefelicit.files.numbers import MARKS, Numerals, cast_numbers, matches
 from prefelicit.files.records import as_text
 from prefelicit.files.scans import for_each, may_be_padded
-from prefelicit.prep.ids import label_key
+from prefelicit.tables.ids import label_key
 
 _GAPS = pa.array(["na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "\\n"])
 _YES = pa.array(["true", "yes", "y", "1", "wahr", "ja", "vrai", "oui", "verdadero"])

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from prefelicit.prep.wording import first_few
+from prefelicit.tables.wording import first_few
 
 MAX_NAMES_SHOWN = 20
 

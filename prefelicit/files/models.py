@@ -17,6 +17,16 @@ from prefelicit.files.trust import TRUSTED_TYPES, check_trees
 
 FORMAT_VERSION = 1
 _STAMP = "prefelicit.json"
+_MOVED = {
+    "preference.adaptive": "bases.adaptive",
+    "preference.fixed": "bases.fixed",
+    "prep.bases": "bases.named",
+    "prep.columns": "tables.pairs",
+    "prep.difference": "bases.difference",
+    "prep.encoding": "tables.encoding",
+    "prep.metrics": "evaluation.metrics",
+    "prep.splitters": "evaluation.splitters",
+}
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
@@ -56,6 +66,7 @@ def load(path: str | os.PathLike[str], *, trusted: Iterable[type | str] = ()) ->
     names = [own if isinstance(own, str) else f"{own.__module__}.{own.__name__}" for own in listed]
     archive = io.BytesIO(Path(path).expanduser().read_bytes())
     _check_format(archive, path)
+    archive = _with_todays_modules(archive, path)
 
     import skops.io
     from skops.io.exceptions import UntrustedTypesFoundException
@@ -100,3 +111,19 @@ def _check_format(archive: io.BytesIO, path: str | os.PathLike[str]) -> None:
 
 def _damaged(path: str | os.PathLike[str]) -> ValueError:
     return ValueError(f"{path} is cut short or damaged. Copy it again, or train the model again.")
+
+
+def _with_todays_modules(archive: io.BytesIO, path: str | os.PathLike[str]) -> io.BytesIO:
+    renamed = io.BytesIO()
+    try:
+        with ZipFile(archive) as old, ZipFile(renamed, "w") as new:
+            for name in old.namelist():
+                content = old.read(name)
+                for before, after in _MOVED.items() if name == "schema.json" else ():
+                    content = content.replace(
+                        f'"prefelicit.{before}'.encode(), f'"prefelicit.{after}'.encode()
+                    )
+                new.writestr(name, content)
+    except BadZipFile:
+        raise _damaged(path) from None
+    return renamed

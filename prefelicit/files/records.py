@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from prefelicit.files.cells import Cells, gather, tidy
-from prefelicit.prep.ids import id_text
+from prefelicit.tables.ids import id_text
 
 _NO_RECORD = re.compile(r"\s*($|#|//|```)")
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from prefelicit.core.links import Floats
+from prefelicit.core.arrays import Floats
 from prefelicit.panel.estimates import ConstantsPredictor, Fit
 from prefelicit.panel.jury import Jury
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from prefelicit.core.links import Floats
+from prefelicit.core.arrays import Floats
 
 _GRID = np.linspace(-1, 1, 2001)
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from prefelicit.core.links import Floats, Ints
+from prefelicit.core.arrays import Floats, Ints
 from prefelicit.panel.laws import log_bell, rounded_mean
 
 

@@ -12,7 +12,7 @@ from itertools import product
 import numpy as np
 from scipy import sparse
 
-from prefelicit.core.links import Floats, Ints
+from prefelicit.core.arrays import Floats, Ints
 from prefelicit.panel.estimates import Estimates, Fit, MarkPredictor
 from prefelicit.panel.jury import Jury, blocks
 from prefelicit.panel.laws import log_bell

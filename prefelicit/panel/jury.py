@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prefelicit.core.links import Floats, Ints
+from prefelicit.core.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr
 
-from prefelicit.core.links import Floats
+from prefelicit.core.arrays import Floats
 from prefelicit.panel.scale import MAX_MARKS
 
 

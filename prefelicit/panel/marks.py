@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import softmax
 
-from prefelicit.core.links import Floats
+from prefelicit.core.arrays import Floats
 from prefelicit.panel.estimates import Estimates, MarkPredictor, moments
 from prefelicit.panel.jury import Jury, blocks
 from prefelicit.panel.laws import log_bell

@@ -13,7 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from prefelicit.core.links import Floats
+from prefelicit.core.arrays import Floats
 from prefelicit.panel.constants import fit_without_constants
 from prefelicit.panel.correlation import level_correlation
 from prefelicit.panel.estimates import Fit

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from prefelicit.core.links import Floats
+from prefelicit.core.arrays import Floats
 from prefelicit.panel.jury import Jury
 
 # Three-point Gauss-Hermite rule.

@@ -5,7 +5,7 @@ from dataclasses import fields
 import numpy as np
 from scipy.special import softmax
 
-from prefelicit.core.links import Floats
+from prefelicit.core.arrays import Floats
 from prefelicit.panel.estimates import Estimates, Fit, blend
 from prefelicit.panel.jury import Jury
 from prefelicit.panel.marks import MarkBeliefs

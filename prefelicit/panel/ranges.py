@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from prefelicit.core.links import Floats
+from prefelicit.core.arrays import Floats
 from prefelicit.panel.jury import Jury
 from prefelicit.panel.scale import Scale
 

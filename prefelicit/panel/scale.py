@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prefelicit.core.links import Floats
+from prefelicit.core.arrays import Floats
 
 # Past this many marks a scale is as good as continuous.
 MAX_MARKS = 21

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from prefelicit.core.links import Floats, Ints
+from prefelicit.core.arrays import Floats, Ints
 from prefelicit.panel.laws import log_bell
 
 

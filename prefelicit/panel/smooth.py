@@ -9,7 +9,7 @@ A Gaussian message is kept as its precision and its shift, which is precision ×
 import numpy as np
 from scipy.special import ndtr
 
-from prefelicit.core.links import Floats
+from prefelicit.core.arrays import Floats
 from prefelicit.panel.estimates import Estimates, SmoothPredictor, blend
 from prefelicit.panel.jury import Jury, blocks
 from prefelicit.panel.laws import density, rounded_mean

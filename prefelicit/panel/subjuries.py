@@ -8,7 +8,7 @@ offsets' joint precision to find out how much that adds to each level's variance
 import numpy as np
 from scipy import sparse
 
-from prefelicit.core.links import Floats
+from prefelicit.core.arrays import Floats
 from prefelicit.panel.jury import Jury, blocks
 
 MAX_EXPERTS = 1000

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from prefelicit.core.links import Floats, Ints
+from prefelicit.core.arrays import Floats, Ints
 from prefelicit.panel.jury import Jury
 from prefelicit.panel.scale import Scale, find_scale, read_scale
-from prefelicit.prep.ids import encode_ids
+from prefelicit.tables.ids import encode_ids
 
 ROLES = ("expert", "project", "author")
 

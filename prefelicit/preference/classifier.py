@@ -15,23 +15,23 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from prefelicit.core.links import Floats, Ints
+from prefelicit.bases.fixed import FixedBasis
+from prefelicit.bases.named import BASES
+from prefelicit.core.arrays import Floats, Ints
+from prefelicit.core.pairs import EncodedPairs
+from prefelicit.core.ranks import rank_in_groups
 from prefelicit.core.threads import block_threads
-from prefelicit.preference.comparisons import Comparisons
+from prefelicit.evaluation.metrics import kendall_scorer
 from prefelicit.preference.explanations import Explanations
-from prefelicit.preference.fixed import FixedBasis
 from prefelicit.preference.logistic import Settings, fit_logistic
 from prefelicit.preference.model import UtilityModel
 from prefelicit.preference.personal import NEW_USER
 from prefelicit.preference.reader import TableReader
 from prefelicit.preference.voting import VotingModel
-from prefelicit.prep.bases import BASES
-from prefelicit.prep.columns import pair_table, take_columns
-from prefelicit.prep.encoding import Variable
-from prefelicit.prep.grades import grade_levels, read_grades, read_weights
-from prefelicit.prep.metrics import kendall_scorer
-from prefelicit.prep.queries import combine_codes
-from prefelicit.prep.ranks import rank_in_groups
+from prefelicit.tables.encoding import Variable
+from prefelicit.tables.grades import grade_levels, read_grades, read_weights
+from prefelicit.tables.pairs import pair_table, take_columns
+from prefelicit.tables.queries import combine_codes
 
 
 class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
@@ -119,7 +119,7 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
         with_context = adaptive or not logistic
         reader = TableReader.fit(table, self.suffixes, self.user, with_context, weights, levels)
         users, ids = reader.users(table, required=True)
-        data = Comparisons(reader.side(table, 0), reader.side(table, 1), levels, weights)
+        data = EncodedPairs(reader.side(table, 0), reader.side(table, 1), levels, weights)
         self.model_: UtilityModel | VotingModel
         if logistic:
             data = replace(data, users=users if ids else None, queries=_queries(table))
@@ -150,7 +150,7 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
         codes, ids = self.reader_.users(table, required=True)
         if (codes < 0).any():
             raise ValueError("update needs a model fitted with user=, and a user in every row.")
-        answers = Comparisons(
+        answers = EncodedPairs(
             self.reader_.side(table, 0), self.reader_.side(table, 1), levels, weights
         )
         by_user = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
@@ -267,7 +267,7 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
         tags.classifier_tags.multi_class = False
         return tags
 
-    def _fit_logistic(self, variables: list[Variable], data: Comparisons, n_users: int) -> None:
+    def _fit_logistic(self, variables: list[Variable], data: EncodedPairs, n_users: int) -> None:
         C = None if isinstance(self.C, str) else float(self.C)
         settings = Settings(self.basis, self.dimension, C, self.monotonic or {})
         with block_threads():

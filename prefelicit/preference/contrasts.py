@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from prefelicit.core.links import Floats
-from prefelicit.preference.comparisons import fingerprints
+from prefelicit.core.arrays import Floats
+from prefelicit.core.pairs import fingerprints
 from prefelicit.preference.model import UtilityModel
 from prefelicit.preference.personal import NEW_USER
 from prefelicit.preference.reader import TableReader
 from prefelicit.preference.voting import VotingModel
-from prefelicit.prep.columns import has_names
-from prefelicit.prep.encoding import UNSEEN
+from prefelicit.tables.encoding import UNSEEN
+from prefelicit.tables.pairs import has_names
 
 _POINTS = 31
 _TAIL = 0.01

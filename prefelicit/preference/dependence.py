@@ -8,13 +8,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from prefelicit.bases.fixed import FixedBasis
+from prefelicit.core.arrays import Floats, Ints
 from prefelicit.core.dense import cholesky, with_prior
 from prefelicit.core.learner import Learner
-from prefelicit.core.links import Floats, Ints
-from prefelicit.preference.comparisons import Comparisons, fingerprints
-from prefelicit.preference.fixed import FixedBasis
-from prefelicit.prep.encoding import Variable
-from prefelicit.prep.queries import combine_codes
+from prefelicit.core.pairs import EncodedPairs, fingerprints
+from prefelicit.tables.encoding import Variable
+from prefelicit.tables.queries import combine_codes
 
 _MOSTLY = 0.9
 _SAMPLE_ROWS = 20_000
@@ -22,7 +22,7 @@ _SCORED_DIRECTIONS = 50
 _WEAK_PRECISION = 0.1
 
 
-def find_choices(data: Comparisons) -> Ints:
+def find_choices(data: EncodedPairs) -> Ints:
     """Number canonical rows from 0 so that those with the same user, query and winner agree.
 
     Without query ids, rows are grouped only if they look like a log of choices: options that win
@@ -40,7 +40,7 @@ def find_choices(data: Comparisons) -> Ints:
 
 
 def discounted_weights(
-    variables: list[Variable], data: Comparisons, choices: Ints
+    variables: list[Variable], data: EncodedPairs, choices: Ints
 ) -> Floats | None:
     """Divide canonical rows' weights by their design effects, measured on a linear model's scores.
 
@@ -62,7 +62,7 @@ def discounted_weights(
     return weights
 
 
-def _option_codes(data: Comparisons) -> Ints:
+def _option_codes(data: EncodedPairs) -> Ints:
     """Return shape (2, n): a number for each distinct option of each user."""
     codes: Ints = np.unique([fingerprints(data.a), fingerprints(data.b)], return_inverse=True)[1]
     if data.users is not None:
@@ -70,7 +70,7 @@ def _option_codes(data: Comparisons) -> Ints:
     return codes.reshape(2, -1)
 
 
-def _scores(variables: list[Variable], data: Comparisons, groups: Ints) -> tuple[Ints, Floats]:
+def _scores(variables: list[Variable], data: EncodedPairs, groups: Ints) -> tuple[Ints, Floats]:
     """Return the rows of a sample of whole groups, and their whitened (k, rows) scores."""
     rows = np.flatnonzero(groups % (1 + len(data) // _SAMPLE_ROWS) == 0)
     sample = data.take(rows)

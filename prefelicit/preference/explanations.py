@@ -9,13 +9,13 @@ from numpy.typing import ArrayLike
 from scipy import special
 from sklearn.utils.validation import check_is_fitted
 
-from prefelicit.core.links import Floats, Ints
+from prefelicit.core.arrays import Floats, Ints
 from prefelicit.preference.contrasts import Contrasts, Probe, Step
 from prefelicit.preference.model import UtilityModel
 from prefelicit.preference.reader import TableReader
 from prefelicit.preference.voting import VotingModel
-from prefelicit.prep.encoding import Variable
-from prefelicit.prep.grades import read_grades
+from prefelicit.tables.encoding import Variable
+from prefelicit.tables.grades import read_grades
 
 _SMALLEST_PROBABILITY = 1e-6
 _SHUFFLED_ROWS = 10_000

@@ -7,22 +7,24 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from prefelicit.bases.adaptive.search import choose_basis
+from prefelicit.bases.fixed import FixedBasis
+from prefelicit.bases.protocol import Basis
+from prefelicit.bases.tastes import add_tastes, default_spread, taste_directions
+from prefelicit.bases.tuning import ROUGH, Tuner
+from prefelicit.core.arrays import Floats, Ints
 from prefelicit.core.blocks import BlockDesign
 from prefelicit.core.dense import inverse_and_log_det, with_prior
 from prefelicit.core.learner import Learner
-from prefelicit.core.links import BlurredLogit, Floats, Ints
+from prefelicit.core.links import BlurredLogit
+from prefelicit.core.pairs import EncodedPairs
 from prefelicit.core.tastes import Tastes
-from prefelicit.preference.adaptive.search import choose_basis
-from prefelicit.preference.basis import Basis
-from prefelicit.preference.comparisons import Comparisons
 from prefelicit.preference.dependence import discounted_weights, find_choices
-from prefelicit.preference.fixed import FixedBasis
 from prefelicit.preference.model import UtilityModel
 from prefelicit.preference.monotone import Monotone
-from prefelicit.preference.personal import People, add_tastes, default_spread, taste_directions
+from prefelicit.preference.personal import People
 from prefelicit.preference.ranges import Ranges
-from prefelicit.preference.tuning import ROUGH, Tuner
-from prefelicit.prep.encoding import Variable
+from prefelicit.tables.encoding import Variable
 
 # From this many rows on, a sample gives the starting point.
 _WARM_START_ROWS = 20_000
@@ -45,7 +47,7 @@ class Settings:
 
 
 def fit_logistic(
-    variables: list[Variable], data: Comparisons, n_users: int, settings: Settings
+    variables: list[Variable], data: EncodedPairs, n_users: int, settings: Settings
 ) -> tuple[UtilityModel, bool]:
     """Return the model, and whether it converged. Users are numbered below `n_users`, or -1."""
     data, counts, user_codes = _prepare(variables, data, n_users, settings)
@@ -92,8 +94,8 @@ def fit_logistic(
 
 
 def _prepare(
-    variables: list[Variable], data: Comparisons, n_users: int, settings: Settings
-) -> tuple[Comparisons, Floats | None, Ints | None]:
+    variables: list[Variable], data: EncodedPairs, n_users: int, settings: Settings
+) -> tuple[EncodedPairs, Floats | None, Ints | None]:
     """Return the rows as the fit takes them, their weights as given, and each user's code.
 
     The codes are None unless personal tastes can be learned.
@@ -124,7 +126,7 @@ class _Fit:
     def __init__(
         self,
         variables: list[Variable],
-        data: Comparisons,
+        data: EncodedPairs,
         settings: Settings,
         monotone: Monotone | None,
     ) -> None:
@@ -218,7 +220,7 @@ class _Fit:
             covariance = _clustered(covariance, self.design, learner.slope, clusters)
         return covariance, freedom
 
-    def _warm_start(self, sample: Comparisons) -> bool:
+    def _warm_start(self, sample: EncodedPairs) -> bool:
         """Start from a sample's fit; return whether the problem suits single precision."""
         design, learner = sample.design(self.basis.lift, len(self.coef)), self.tuner.learner
         share = sample.counts.sum() / self.data.counts.sum()

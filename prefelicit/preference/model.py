@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from prefelicit.bases.protocol import Basis
+from prefelicit.core.arrays import Floats, Ints
 from prefelicit.core.likelihood import GradedLikelihood, cut_points, level_probabilities
-from prefelicit.core.links import LINKS, BlurredLogit, Floats, Ints
+from prefelicit.core.links import LINKS, BlurredLogit
+from prefelicit.core.pairs import EncodedPairs
 from prefelicit.core.tastes import one_posterior
 from prefelicit.core.threads import map_blocks, row_blocks
-from prefelicit.preference.basis import Basis
-from prefelicit.preference.comparisons import Comparisons
 from prefelicit.preference.monotone import Monotone
 from prefelicit.preference.personal import People
 from prefelicit.preference.ranges import Ranges
@@ -72,7 +73,7 @@ class UtilityModel:
         )
         return np.concatenate(list(blocks))
 
-    def learn(self, user: int, answers: Comparisons) -> bool:
+    def learn(self, user: int, answers: EncodedPairs) -> bool:
         """Fold one user's new answers into that user's tastes; return whether that converged."""
         differences = self.parts(answers.a) - self.parts(answers.b)
         top = len(self.thresholds) + 1 - self.ties

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prefelicit.core.links import Floats
+from prefelicit.core.arrays import Floats
+from prefelicit.core.pairs import EncodedPairs
 from prefelicit.core.threads import row_blocks
-from prefelicit.preference.comparisons import Comparisons
-from prefelicit.prep.encoding import Variable
+from prefelicit.tables.encoding import Variable
 
 _QUANTILE_KNOTS, _EVEN_KNOTS = 25, 9
 _CONSTRAINED_PAIRS = 20
@@ -29,7 +29,7 @@ class Monotone:
 
     @classmethod
     def of(
-        cls, signs: Mapping[str, int], variables: list[Variable], data: Comparisons, straight: bool
+        cls, signs: Mapping[str, int], variables: list[Variable], data: EncodedPairs, straight: bool
     ) -> "Monotone":
         """`straight` says that the basis is linear, so that two knots are enough."""
         numbers = {
@@ -52,7 +52,7 @@ class Monotone:
         knots = [np.array([0.0, 1.0]) if straight else _knots(data, index) for index in indices]
         return cls(indices, [int(signs[name]) for name in names], knots)
 
-    def limits(self, lift: Callable[[Floats], Floats], data: Comparisons) -> Floats:
+    def limits(self, lift: Callable[[Floats], Floats], data: EncodedPairs) -> Floats:
         """Return A such that A @ coef >= 0 makes the curves monotone at a sample of options."""
         sample = data.sample(_CONSTRAINED_PAIRS)
         options = np.hstack([sample.a, sample.b])
@@ -99,7 +99,7 @@ def _swept(options: Floats, index: int, knots: Floats) -> Floats:
     return swept
 
 
-def _knots(data: Comparisons, index: int) -> Floats:
+def _knots(data: EncodedPairs, index: int) -> Floats:
     values = np.r_[data.a[index], data.b[index]].round(12)
     distinct = np.unique(np.r_[0, values, 1])
     if len(distinct) <= _QUANTILE_KNOTS + _EVEN_KNOTS:

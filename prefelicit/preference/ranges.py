@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from prefelicit.core.links import Floats, Ints
-from prefelicit.preference.comparisons import Comparisons
-from prefelicit.prep.encoding import Variable, indicators
+from prefelicit.core.arrays import Floats, Ints
+from prefelicit.core.pairs import EncodedPairs
+from prefelicit.tables.encoding import Variable, indicators
 
 _TREND_LEVELS = 20
 
@@ -17,7 +17,7 @@ class Ranges:
     trends: Floats  # (outputs, numbers)
 
     @classmethod
-    def fit(cls, variables: list[Variable], data: Comparisons, margins: list[Floats]) -> "Ranges":
+    def fit(cls, variables: list[Variable], data: EncodedPairs, margins: list[Floats]) -> "Ranges":
         """Take each trend from the linear model nearest to each row of some fitted margins."""
         numbers = np.flatnonzero([variable.levels is None for variable in variables])
         columns = [data.a[numbers] - data.b[numbers]]

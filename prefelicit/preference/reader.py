@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from prefelicit.core.links import Floats, Ints
-from prefelicit.prep.columns import PairLayout, named_table, take_columns
-from prefelicit.prep.encoding import Variable, encode, fit_variables
-from prefelicit.prep.ids import encode_ids
+from prefelicit.core.arrays import Floats, Ints
+from prefelicit.tables.encoding import Variable, encode, fit_variables
+from prefelicit.tables.ids import encode_ids
+from prefelicit.tables.pairs import PairLayout, named_table, take_columns
 
 
 @dataclass

@@ -8,12 +8,12 @@ from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.utils.validation import has_fit_parameter
 
-from prefelicit.core.links import Floats, Ints
+from prefelicit.bases.fixed import FixedBasis
+from prefelicit.core.arrays import Floats, Ints
+from prefelicit.core.pairs import EncodedPairs
 from prefelicit.core.threads import available_cores, row_blocks
-from prefelicit.preference.comparisons import Comparisons
-from prefelicit.preference.fixed import FixedBasis
 from prefelicit.preference.ranges import Ranges
-from prefelicit.prep.encoding import Variable, indicators
+from prefelicit.tables.encoding import Variable, indicators
 
 _N_RIVALS = 48
 _LEVELS_SHOWN = 30
@@ -34,7 +34,7 @@ class VotingModel:
         classifier: Any,
         basis: FixedBasis,
         variables: list[Variable],
-        data: Comparisons,
+        data: EncodedPairs,
         seed: Any,
     ) -> None:
         self.basis = basis
@@ -72,7 +72,7 @@ class VotingModel:
             scores.append(_log_odds(self._votes(own, rivals)).reshape(-1, count).mean(axis=1))
         return np.concatenate(scores) + self.ranges.beyond(options, inside)[0]
 
-    def _fit(self, data: Comparisons) -> None:
+    def _fit(self, data: EncodedPairs) -> None:
         weighting = {}
         if data.weights is not None and has_fit_parameter(self.classifier, "sample_weight"):
             weighting["sample_weight"] = np.tile(data.weights, 2)

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from prefelicit.core.graph import components
-from prefelicit.core.links import Ints
-from prefelicit.prep.comparisons import Comparisons, read_comparisons
+from prefelicit.core.arrays import Ints
 from prefelicit.rating.existence import confounded_side, has_runaway
+from prefelicit.rating.graph import components
+from prefelicit.tables.tally import Tally, read_tally
 
 
 @dataclass(frozen=True)
@@ -80,11 +80,11 @@ def check_evaluability(
     >>> found.evaluable, found.winless, found.suggestions
     (False, [['z']], [('z', 'x')])
     """
-    data = read_comparisons(X, y, sample_weight, scale)
+    data = read_tally(X, y, sample_weight, scale)
     return examine(data if n_options is None else data.merged(n_options), n_options)
 
 
-def examine(data: Comparisons, n_options: int | None = None) -> Evaluability:
+def examine(data: Tally, n_options: int | None = None) -> Evaluability:
     """Check tallied comparisons against a scale of `n_options`, by default their own."""
     n_options = n_options or data.n_options
     n_items, first, second = len(data.items), data.first, data.second
@@ -123,13 +123,13 @@ def examine(data: Comparisons, n_options: int | None = None) -> Evaluability:
     return Evaluability(not faults, n_options, every_grade, connected, cycle, reason, **details)
 
 
-def number_groups(data: Comparisons) -> Ints:
+def number_groups(data: Tally) -> Ints:
     """Label the sets of items with no comparison between them 0, 1, ..., largest first."""
     labels = components(data.first, data.second, len(data.items), "weak")
     return np.argsort(np.argsort(-np.bincount(labels), kind="stable"))[labels]
 
 
-def _exact_faults(data: Comparisons, cycle: bool) -> list[str]:
+def _exact_faults(data: Tally, cycle: bool) -> list[str]:
     if data.sides.size and (side := confounded_side(data)) is not None:
         return [
             f"side effect number {side + 1} cannot be told apart from the items' strengths and "
@@ -145,7 +145,7 @@ def _exact_faults(data: Comparisons, cycle: bool) -> list[str]:
     ]
 
 
-def _disconnection(data: Comparisons, labels: Ints) -> dict[str, list[Any]]:
+def _disconnection(data: Tally, labels: Ints) -> dict[str, list[Any]]:
     """Name the sets at the top and bottom of the order of components, and link them to the hub."""
     groups, sizes = number_groups(data), np.bincount(labels)
     winners, losers = labels[data.first], labels[data.second]

@@ -3,17 +3,18 @@
 import numpy as np
 from scipy import optimize, sparse
 
-from prefelicit.core.graph import Graph
-from prefelicit.core.items import ItemDesign
+from prefelicit.core.arrays import Floats
 from prefelicit.core.likelihood import GradedLikelihood
-from prefelicit.core.links import LINKS, Floats
+from prefelicit.core.links import LINKS
 from prefelicit.core.newton import find_mode
-from prefelicit.prep.comparisons import Comparisons
+from prefelicit.rating.design import ItemDesign
+from prefelicit.rating.graph import Graph
+from prefelicit.tables.tally import Tally
 
 _LARGEST_PROGRAMME = 50_000
 
 
-def scaled_sides(data: Comparisons) -> tuple[Floats, Floats]:
+def scaled_sides(data: Tally) -> tuple[Floats, Floats]:
     """Return the side effects in units of their root mean square where not zero, and the units."""
     if not data.sides.size:
         return data.sides, np.ones(0)
@@ -22,7 +23,7 @@ def scaled_sides(data: Comparisons) -> tuple[Floats, Floats]:
     return data.sides / units, units
 
 
-def confounded_side(data: Comparisons) -> int | None:
+def confounded_side(data: Tally) -> int | None:
     """Return the first side effect that the items and the earlier side effects can imitate."""
     design = _design(data)
     graph, sides = design.graph, design.sides
@@ -36,7 +37,7 @@ def confounded_side(data: Comparisons) -> int | None:
     return int(lost[0]) if len(lost) else None
 
 
-def has_runaway(data: Comparisons) -> bool:
+def has_runaway(data: Tally) -> bool:
     """Whether some direction narrows no observed outcome's interval and widens one."""
     large = len(data.levels) > _LARGEST_PROGRAMME
     if data.sides.size or large:
@@ -59,7 +60,7 @@ def has_runaway(data: Comparisons) -> bool:
     return bool(-result.fun > 0.5)
 
 
-def _widening(data: Comparisons) -> sparse.csc_array:
+def _widening(data: Tally) -> sparse.csc_array:
     """Return how far each finite end of each outcome's interval moves out, for each parameter."""
     top, n_items = len(data.sizes), len(data.items)
     n_free = top - 1 + data.ties
@@ -80,6 +81,6 @@ def _widening(data: Comparisons) -> sparse.csc_array:
     ).tocsc()
 
 
-def _design(data: Comparisons) -> ItemDesign:
+def _design(data: Tally) -> ItemDesign:
     graph = Graph(data.first, data.second, np.zeros(len(data.items), dtype=np.intp))
     return ItemDesign(graph, scaled_sides(data)[0])

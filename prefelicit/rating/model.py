@@ -13,21 +13,22 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from prefelicit.core.graph import Graph
-from prefelicit.core.item_errors import Information
-from prefelicit.core.item_prior import fit_items
-from prefelicit.core.item_trend import chain_trend
-from prefelicit.core.items import ItemDesign
+from prefelicit.core.arrays import Floats, Ints
 from prefelicit.core.likelihood import GradedLikelihood, cut_points, level_probabilities
-from prefelicit.core.links import LINKS, Floats, Ints
+from prefelicit.core.links import LINKS
+from prefelicit.core.ranks import rank_in_groups
 from prefelicit.core.threads import block_threads
-from prefelicit.prep.codes import factorize
-from prefelicit.prep.comparisons import Comparisons, id_texts, read_comparisons, split_columns
-from prefelicit.prep.metrics import kendall_scorer
-from prefelicit.prep.ranks import rank_in_groups
+from prefelicit.evaluation.metrics import kendall_scorer
+from prefelicit.rating.design import ItemDesign
 from prefelicit.rating.evaluability import NotEvaluableError, examine, number_groups
 from prefelicit.rating.existence import scaled_sides
+from prefelicit.rating.graph import Graph
 from prefelicit.rating.options import choose
+from prefelicit.rating.prior import fit_items
+from prefelicit.rating.standard_errors import Information
+from prefelicit.rating.trend import chain_trend
+from prefelicit.tables.codes import factorize
+from prefelicit.tables.tally import Tally, id_texts, read_tally, split_columns
 
 # A sandwich estimate from fewer judges than this can be far too small.
 _FEW_JUDGES = 10
@@ -92,7 +93,7 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
         judge : (n,) who made each comparison. Standard errors are then clustered by judge.
         """
         width = self._width()
-        data = read_comparisons(X, y, sample_weight, self.scale, judge)
+        data = read_tally(X, y, sample_weight, self.scale, judge)
         data, reason = self._settle_options(data, exact=width == np.inf)
         n = len(data.items)
         groups = np.zeros(n, dtype=np.intp) if width == np.inf else number_groups(data)
@@ -185,7 +186,7 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
     def coef_table(self, level: float = 0.95) -> pd.DataFrame:
         """Return estimate, se, low and high for each side effect and each positive threshold."""
         check_is_fitted(self)
-        data = Comparisons(**self._data)
+        data = Tally(**self._data)
         thresholds = self.thresholds_[self.thresholds_ > 0]
         errors = np.sqrt(self._variances()[len(self.items_) :])
         errors = np.delete(errors, len(self.coef_) + np.arange(self._trend.shape[1]))
@@ -214,7 +215,7 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
             raise ValueError(f"prior must be 'auto', None or a positive width, not {prior!r}.")
         return float(prior)
 
-    def _settle_options(self, data: Comparisons, exact: bool) -> tuple[Comparisons, str]:
+    def _settle_options(self, data: Tally, exact: bool) -> tuple[Tally, str]:
         if self.n_options != "auto":
             data = data.merged(self.n_options)  # type: ignore[arg-type]
             if exact and not (found := examine(data)):
@@ -238,7 +239,7 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
         return X[names if set(names) <= set(X.columns) else [*X.columns[:2], *names[2:]]]
 
     def _variances(self) -> Floats:
-        data = Comparisons(**self._data)
+        data = Tally(**self._data)
         design, likelihood, units = _problem(data, self.groups_ - 1, self._trend, self._link)
         coef = [self.strengths_, self.coef_ * units, np.zeros(self._trend.shape[1])]
         margins = design.margins(np.concatenate(coef))
@@ -265,7 +266,7 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
 
 
 def _problem(
-    data: Comparisons, groups: Ints, trend: Floats, link: str
+    data: Tally, groups: Ints, trend: Floats, link: str
 ) -> tuple[ItemDesign, GradedLikelihood, Floats]:
     """Return the design, the likelihood and the units of the side effects."""
     sides, units = scaled_sides(data)
@@ -284,7 +285,7 @@ def _problem(
     return design, GradedLikelihood(LINKS[link], data.levels, data.weights), units
 
 
-def _classes(data: Comparisons, dtype: np.dtype) -> np.ndarray:
+def _classes(data: Tally, dtype: np.dtype) -> np.ndarray:
     if dtype.kind == "b" or data.zero_one:
         return np.array([0, 1], dtype=bool if dtype.kind == "b" else int)
     grades = np.concatenate([-data.sizes[::-1], [0] * data.ties, data.sizes])

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from prefelicit.core.links import Floats
-from prefelicit.prep.comparisons import Comparisons, read_comparisons, top_level
-from prefelicit.prep.grades import grade_levels, read_grades
+from prefelicit.core.arrays import Floats
 from prefelicit.rating.evaluability import Evaluability, NotEvaluableError, examine
+from prefelicit.tables.grades import grade_levels, read_grades
+from prefelicit.tables.tally import Tally, read_tally, top_level
 
 # s options beat s - 2 from slope * items + offset comparisons on. 4 and 5 are the paper's; 6 and 7
 # come from pipelines/option_study.py, and longer scales borrow the one of their parity.
@@ -36,7 +36,7 @@ def select_options(
     >>> select_options([["x", "y"]] * 4, [2, 1, -1, -2], [3, 3, 3, 3]).n_options
     4
     """
-    return choose(read_comparisons(X, y, sample_weight, scale))
+    return choose(read_tally(X, y, sample_weight, scale))
 
 
 def merge_options(y: Any, n_options: int) -> Floats:
@@ -50,7 +50,7 @@ def merge_options(y: Any, n_options: int) -> Floats:
     return np.clip(grades, -limit, limit)
 
 
-def choose(data: Comparisons) -> OptionChoice:
+def choose(data: Tally) -> OptionChoice:
     """Run Algorithm 1. Its first step, dropping a tie option that no one used, is implicit."""
     found = examine(data)
     while not found and data.n_options > 3:

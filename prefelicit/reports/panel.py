@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from prefelicit.core.ranks import rank_in_groups
 from prefelicit.panel import ExpertPanelModel
-from prefelicit.prep.ranks import rank_in_groups
 from prefelicit.reports.drawing import (
     Drawing,
     axes_or_new,

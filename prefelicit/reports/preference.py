@@ -10,10 +10,9 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import ArrayLike
 from scipy import special
 
-from prefelicit.core.links import Floats
+from prefelicit.core.arrays import Floats
 from prefelicit.preference import PreferenceClassifier
 from prefelicit.preference.explanations import winner_chances
-from prefelicit.prep.columns import take_columns
 from prefelicit.reports.drawing import (
     LITERAL,
     Drawing,
@@ -24,6 +23,7 @@ from prefelicit.reports.drawing import (
     name_rows,
     rows_height,
 )
+from prefelicit.tables.pairs import take_columns
 
 _MOST_LINES = 10
 _FEW_POINTS = 8

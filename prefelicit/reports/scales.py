@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.axes import Axes
 
-from prefelicit.prep.ranks import rank_in_groups
+from prefelicit.core.ranks import rank_in_groups
 from prefelicit.reports.drawing import Drawing, axes_or_new, name_rows, rows_height
 from prefelicit.reports.page import Page
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from prefelicit.prep.ids import id_text
+from prefelicit.tables.ids import id_text
 
 
 def as_matrix(table: pd.DataFrame) -> pd.DataFrame:

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csgraph
 
-from prefelicit.core.links import Floats
-from prefelicit.prep.comparisons import read_comparisons
-from prefelicit.prep.ids import id_text
+from prefelicit.core.arrays import Floats
+from prefelicit.tables.ids import id_text
+from prefelicit.tables.tally import read_tally
 
 MAX_ITEMS = 5_000
 
@@ -26,7 +26,7 @@ def dominance_matrix(
     x  0.0  2.5
     y  0.5  0.0
     """
-    data = read_comparisons(X, y, sample_weight, scale)
+    data = read_tally(X, y, sample_weight, scale)
     n = len(data.items)
     if data.sides.size:
         raise ValueError("A dominance matrix has no place for side effects: pass two columns.")

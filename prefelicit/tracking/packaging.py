@@ -12,7 +12,7 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from prefelicit.files import save
-from prefelicit.prep.ids import id_text
+from prefelicit.tables.ids import id_text
 from prefelicit.tracking import serving
 from prefelicit.tracking.store import import_mlflow
 

@@ -11,7 +11,6 @@ from prefelicit.core.blocks import BlockDesign
 from prefelicit.core.likelihood import GradedLikelihood
 from prefelicit.core.links import LINKS
 from prefelicit.core.newton import find_mode
-from prefelicit.prep.grades import grade_levels
 from prefelicit.rating import (
     NotEvaluableError,
     PairedComparisonModel,
@@ -19,6 +18,7 @@ from prefelicit.rating import (
     merge_options,
     select_options,
 )
+from prefelicit.tables.grades import grade_levels
 
 
 def grades_of(n_options):

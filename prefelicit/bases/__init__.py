@@ -1,0 +1,1 @@
+"""Functions of the features: the named bases and the adaptive search."""

@@ -1,0 +1,98 @@
+"""Smooth functions of each numeric variable, fitted to how its values are spread."""
+
+import numpy as np
+
+from prefelicit.bases.products import chebyshev
+from prefelicit.core.arrays import Floats
+
+MAX_ORDER = 24
+# A warp must make the values this much more even, in nats a value; a normal spread gains less.
+_WARP_GAIN = 0.3
+_UNWARPED = 1e4
+# The share of each polynomial's norm that is taken over the whole range, which bounds its tails.
+_RANGE_SHARE = 0.05
+_COMMON_VALUES, _COMMON_SHARE, _COMMON_COUNT = 48, 0.004, 30
+
+
+class Axes:
+    """For each variable: its standard score, and orthonormal polynomials in a warped copy.
+
+    The warp is asinh((x - centre) / width), which is like a logarithm for a skewed variable and
+    a straight line for an even one. The commonest values are kept too, since a number that
+    recurs may really be the code of a place or a purpose.
+    """
+
+    def __init__(self, values: Floats, weights: Floats) -> None:
+        """`values` has shape (variables, n), within [0, 1]."""
+        count = len(values)
+        total = weights.sum()
+        weights = weights / total
+        self.means = values @ weights
+        deviations = np.sqrt((values - self.means[:, None]) ** 2 @ weights)
+        self.deviations = np.where(deviations > 1e-9, deviations, 1.0)
+        self.top_orders = np.zeros(count, dtype=int)
+        self.common_values = np.full((count, _COMMON_VALUES), np.nan)
+        for index, row in enumerate(values):
+            distinct, places = np.unique(row, return_inverse=True)
+            self.top_orders[index] = min(len(distinct) - 1, MAX_ORDER)
+            shares = np.bincount(places, weights)
+            commonest = np.argsort(-shares.round(12), kind="stable")[:_COMMON_VALUES]
+            commonest = commonest[shares[commonest] > max(_COMMON_SHARE, _COMMON_COUNT / total)]
+            self.common_values[index, : len(commonest)] = distinct[commonest]
+        warps = [
+            _best_warp(row, weights) if top > 3 else (0.0, _UNWARPED)
+            for row, top in zip(values, self.top_orders, strict=True)
+        ]
+        self.centres, self.widths = np.reshape(warps, (count, 2)).T
+        self.mixtures = np.zeros((count, MAX_ORDER + 1, MAX_ORDER + 1))
+        warped, ends = self._warp(values, slice(None)), np.linspace(-1, 1, 200)
+        for index, top in enumerate(self.top_orders):
+            spots = ends if top == MAX_ORDER else np.unique(warped[index])
+            roots = np.sqrt(np.r_[weights, np.full(len(spots), _RANGE_SHARE / len(spots))])
+            powers = chebyshev(np.r_[warped[index], spots], top) * roots
+            gram = powers @ powers.T + 1e-12 * np.eye(top + 1)
+            self.mixtures[index, : top + 1, : top + 1] = np.linalg.inv(np.linalg.cholesky(gram))
+
+    @property
+    def warped(self) -> np.ndarray:
+        return self.widths < _UNWARPED
+
+    def inputs(self, values: Floats, top: int) -> Floats:
+        """Return every standard score, then every polynomial of order 1, and so on up to `top`."""
+        scores = (values - self.means[:, None]) / self.deviations[:, None]
+        if not top:
+            return scores
+        curves = self.polynomials(values, np.arange(len(values)), top)
+        return np.concatenate([scores, *curves.transpose(1, 0, 2)[1:]])
+
+    def polynomials(self, values: Floats, axes: np.ndarray, top: int) -> Floats:
+        """Return shape (axes, top + 1, n), for some axes of (variables, n) values."""
+        powers = chebyshev(self._warp(values[axes], axes), top)
+        return self.mixtures[axes, : top + 1, : top + 1] @ powers.transpose(1, 0, 2)
+
+    def _warp(self, values: Floats, axes: np.ndarray | slice) -> Floats:
+        centres, widths = self.centres[axes, None], self.widths[axes, None]
+        low, high = np.arcsinh(-centres / widths), np.arcsinh((1 - centres) / widths)
+        return (np.arcsinh((values - centres) / widths) - low) * (2 / (high - low)) - 1
+
+
+def _best_warp(values: Floats, weights: Floats) -> tuple[float, float]:
+    """Return the centre and width under which the values look most evenly spread."""
+    spots = np.quantile(
+        values, (np.arange(200) + 0.503) / 200, weights=weights, method="inverted_cdf"
+    )
+    above = spots[spots > spots[0]]
+    if not len(above):
+        return 0.0, _UNWARPED
+    # No narrower than the gap to the lower values, or a spike at the minimum would win alone.
+    narrowest = (above[len(above) // 5] - spots[0]) / 2
+    centres = np.array([0.0, spots[len(spots) // 2]])[:, None]
+    widths = np.geomspace(narrowest, 1, 12)
+    lengths = np.arcsinh((1 - centres) / widths) - np.arcsinh(-centres / widths)
+    slopes = 1 / np.hypot(spots[:, None, None] - centres, widths)
+    gains = np.log(slopes).mean(axis=0) - np.log(lengths)
+    gains[1] -= _WARP_GAIN
+    centre, width = np.unravel_index(gains.argmax(), gains.shape)
+    if gains[centre, width] < _WARP_GAIN / 2:
+        return 0.0, _UNWARPED
+    return float(centres[centre, 0]), float(widths[width])

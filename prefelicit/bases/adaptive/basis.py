@@ -1,0 +1,90 @@
+"""Evaluating a chosen set of columns."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from prefelicit.bases.adaptive.axes import Axes
+from prefelicit.bases.adaptive.columns import (
+    CURVE,
+    LEVEL,
+    LINE,
+    SHAPE,
+    VALUE,
+    Atom,
+    Column,
+    describe,
+    prior_of,
+)
+from prefelicit.bases.adaptive.shapes import Shape
+from prefelicit.bases.products import multiply_rows
+from prefelicit.bases.protocol import Prior
+from prefelicit.core.arrays import Floats
+from prefelicit.tables.encoding import Variable, indicators
+
+
+class AdaptiveBasis:
+    """Columns, held as a table of distinct atoms and each column's rows in that table."""
+
+    def __init__(
+        self, variables: list[Variable], axes: Axes, shapes: dict[int, Shape], columns: list[Column]
+    ) -> None:
+        self.variables = variables
+        self.axes = axes
+        atoms = sorted({atom for column in columns for atom in column})
+        self.shapes = {atom.source: shapes[atom.source] for atom in atoms if atom.kind == SHAPE}
+        self.atoms = np.array(atoms)
+        rows = {atom: row for row, atom in enumerate(atoms, start=1)}
+        depth = max(map(len, columns))
+        self.factors = np.array(
+            [[rows[atom] for atom in column] + [0] * (depth - len(column)) for column in columns]
+        )
+        levels = [(variables[source].shares, at) for kind, source, at in atoms if kind == LEVEL]
+        self.shares = np.array([shares[at] for shares, at in levels if shares is not None])
+
+    @property
+    def columns(self) -> list[Column]:
+        atoms = [Atom(*atom) for atom in self.atoms.tolist()]
+        return [tuple(atoms[row - 1] for row in rows if row) for rows in self.factors.tolist()]
+
+    def lift(self, options: Floats) -> Floats:
+        return multiply_rows(self._atom_values(options, self._inputs(options)), self.factors)
+
+    def lift_with_slopes(self, options: Floats, coef: Floats) -> Floats:
+        """Return `lift`, then the utility's derivative by each parameter of each shape."""
+        inputs = self._inputs(options)
+        values = self._atom_values(options, inputs)
+        parts = [multiply_rows(values, self.factors)]
+        for row, shape in enumerate(self.shapes.values(), start=len(values) - len(self.shapes)):
+            uses = (self.factors == row).any(axis=1)
+            partners = np.where(self.factors[uses] == row, 0, self.factors[uses])
+            parts.append(shape.slopes(inputs) * (coef[uses] @ multiply_rows(values, partners)))
+        return np.concatenate(parts)
+
+    def terms(self) -> list[tuple[str, tuple[int, ...]]]:
+        return [describe(column, self.variables, self.shapes) for column in self.columns]
+
+    def leading(self) -> list[int]:
+        return [k for k, (kind, _) in enumerate(self.terms()) if kind in ("linear", "levels")]
+
+    def priors(self) -> list[Prior]:
+        return [prior_of(c, *describe(c, self.variables, self.shapes)) for c in self.columns]
+
+    def _inputs(self, options: Floats) -> Floats:
+        last = max((max(shape.rows) for shape in self.shapes.values()), default=0)
+        return self.axes.inputs(options, last // len(options))
+
+    def _atom_values(self, options: Floats, inputs: Floats) -> Floats:
+        edges = np.searchsorted(self.atoms[:, 0], [LINE, CURVE, LEVEL, VALUE, SHAPE])
+        lines, curves, levels, values = (self.atoms[i:j, 1:].T for i, j in pairwise(edges))
+        parts = [np.ones((1, options.shape[1])), inputs[lines[0]]]
+        if curves.size:
+            axes, places = np.unique(curves[0], return_inverse=True)
+            parts.append(self.axes.polynomials(options, axes, curves[1].max())[places, curves[1]])
+        if levels.size:
+            parts.append(2 * indicators(options[levels[0]], levels[1], self.shares))
+        if values.size:
+            common = self.axes.common_values[values[0], values[1], None]
+            parts.append(2.0 * (np.abs(options[values[0]] - common) < 1e-7))
+        parts += [shape.values(inputs)[None] for shape in self.shapes.values()]
+        return np.concatenate(parts, dtype=options.dtype)

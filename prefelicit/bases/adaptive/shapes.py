@@ -1,0 +1,93 @@
+"""Shapes that polynomials describe badly, with parameters that the fit can move."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from prefelicit.core.arrays import Floats
+
+_NUDGE = 1e-6
+_SHARP = 4.0
+_LOG_SHARPNESS_RANGE = (-1.5, 7.0)
+_LOG_POWER_RANGE = (-2.5, 2.0)
+_BUMP_LOG_SHARPNESS_RANGE = (-4.0, 2.5)
+
+
+@dataclass
+class Shape:
+    """A function of some rows of `Axes.inputs`.
+
+    A "bump" is a Gaussian hill: its parameters are a centre and a log sharpness for each row. The
+    others are functions of p = normal · rows - offset: a "step" is a tanh, a "kink" a softened
+    max(0, p), and a "power" is a kink raised to a power, which can also be like a root, a logarithm
+    or an exponential. Their parameters are the normal, the offset, a log sharpness and, for a
+    power, its logarithm.
+    """
+
+    kind: str
+    rows: list[int]
+    parameters: Floats
+
+    @property
+    def freedom(self) -> int:
+        """The number of parameters that are free; a normal has unit length."""
+        return len(self.parameters) - (self.kind != "bump")
+
+    @property
+    def is_sharp(self) -> bool:
+        """Whether this is a step so abrupt that few options lie on its slope."""
+        return self.kind == "step" and self.parameters[-1] > _SHARP
+
+    def values(self, inputs: Floats) -> Floats:
+        if self.kind == "bump":
+            return np.exp(-0.5 * (self._offsets(inputs) ** 2).sum(axis=0))
+        normal, profile = self._split()
+        return self._profile(normal @ inputs[self.rows], profile)
+
+    def slopes(self, inputs: Floats) -> Floats:
+        """Return the derivatives of `values` by each parameter."""
+        values = self.values(inputs)
+        if self.kind == "bump":
+            offsets = self._offsets(inputs)
+            sharpness = np.exp(self._split()[1])[:, None]
+            return values * np.vstack([offsets * sharpness, -(offsets**2)])
+        normal, profile = self._split()
+        along = normal @ inputs[self.rows]
+        nudged = [self._profile(along, each) for each in profile + _NUDGE * np.eye(len(profile))]
+        by_profile = (np.array(nudged) - values) / _NUDGE
+        by_along = (self._profile(along + _NUDGE, profile) - values) / _NUDGE
+        return np.vstack([(inputs[self.rows] - np.outer(normal, along)) * by_along, by_profile])
+
+    def moved(self, step: Floats) -> "Shape":
+        moved = Shape(self.kind, self.rows, self.parameters + step)
+        first, rest = moved._split()
+        if self.kind == "bump":
+            rest[:] = np.clip(rest, *_BUMP_LOG_SHARPNESS_RANGE)
+        else:
+            first /= np.linalg.norm(first)
+            rest[1] = np.clip(rest[1], *_LOG_SHARPNESS_RANGE)
+            rest[2:] = np.clip(rest[2:], *_LOG_POWER_RANGE)
+        return moved
+
+    def _split(self) -> tuple[Floats, Floats]:
+        return self.parameters[: len(self.rows)], self.parameters[len(self.rows) :]
+
+    def _profile(self, along: Floats, profile: Floats) -> Floats:
+        sharpness = np.exp(profile[1])
+        stretched = sharpness * (along - profile[0])
+        if self.kind == "step":
+            return np.tanh(stretched)
+        if self.kind == "kink":
+            return _softplus(stretched) / sharpness
+        # Scaled to rise by 2 from -1 to 1, so that the coefficient keeps its meaning as this moves.
+        power = np.exp(profile[2])
+        low, high = _softplus(sharpness * (np.array([-1.0, 1.0]) - profile[0])) ** power
+        return 2 * (_softplus(stretched) ** power - low) / max(high - low, 1e-12) - 1
+
+    def _offsets(self, inputs: Floats) -> Floats:
+        centre, log_sharpness = self._split()
+        return (inputs[self.rows] - centre[:, None]) * np.exp(log_sharpness)[:, None]
+
+
+def _softplus(values: Floats) -> Floats:
+    return np.maximum(values, 0) + np.log1p(np.exp(-np.minimum(np.abs(values), 40)))

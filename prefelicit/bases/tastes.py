@@ -1,0 +1,62 @@
+"""The directions of a basis in which a user may depart from the population."""
+
+import numpy as np
+
+from prefelicit.bases.protocol import Basis
+from prefelicit.core.arrays import Floats
+from prefelicit.core.blocks import BlockDesign
+from prefelicit.core.learner import Learner
+from prefelicit.core.pairs import EncodedPairs
+from prefelicit.core.tastes import Tastes
+from prefelicit.tables.encoding import Variable
+
+_MAX_DIRECTIONS = 14
+_MAX_PLAIN = 11
+_MAX_TRIED = 60
+_LEAST_CURVE = 0.05  # logits
+
+
+def add_tastes(
+    learner: Learner, data: EncodedPairs, features: Floats, spread: Floats | None = None
+) -> Tastes:
+    """Give a settled fit personal tastes along some (d, n) features."""
+    assert data.users is not None
+    spread = default_spread(len(features)) if spread is None else spread
+    tastes = Tastes(learner.likelihood, np.ascontiguousarray(features.T), data.users, spread)
+    learner.personalise(tastes)
+    return tastes
+
+
+def default_spread(width: int) -> Floats:
+    """Until data say otherwise, each taste moves a typical margin by half a logit."""
+    return 0.25 * np.eye(width)
+
+
+def taste_directions(
+    basis: Basis, variables: list[Variable], design: BlockDesign, coef: Floats, counts: Floats
+) -> tuple[Floats, Floats]:
+    """Return (d, k) directions in coefficient space, and their (d, n) margins, each of unit size.
+
+    A user may weigh differently the whole utility (being more or less decisive), each feature's
+    plain effect, and the bend in each feature's curve. Past a limit, the largest are kept.
+    """
+    terms, leading = basis.terms(), basis.leading()
+    plain = np.zeros((min(len(leading), _MAX_TRIED), len(coef)))
+    plain[np.arange(len(plain)), leading[:_MAX_TRIED]] = 1
+    bent = coef.copy()
+    bent[leading] = 0
+    curved = sorted(
+        {inputs for (_, inputs), size in zip(terms, bent, strict=True) if size and len(inputs) == 1}
+    )
+    curves = [bent * [inputs == own for _, inputs in terms] for own in curved]
+    whole = coef * [not any(variables[index].is_context for index in inputs) for _, inputs in terms]
+    directions = np.vstack([plain, whole, *curves])
+    sizes = np.sqrt(design.squared_margins(directions, counts) / counts.sum())
+    effects = sizes[: len(plain)] * (np.abs(plain @ coef) + 1e-9)
+    chosen = [*np.sort(np.argsort(-effects)[:_MAX_PLAIN]), len(plain)]
+    largest = len(plain) + 1 + np.argsort(-sizes[len(plain) + 1 :])
+    chosen += [k for k in largest if sizes[k] > _LEAST_CURVE][: _MAX_DIRECTIONS - len(chosen)]
+    chosen = [k for k in chosen if sizes[k] > 1e-9] or chosen[:1]
+    scales = 1 / np.maximum(sizes[chosen, None], 1e-9)
+    directions = directions[chosen] * scales
+    return directions, design.margins(directions)

@@ -1,0 +1,87 @@
+"""Tuning the prior of a basis, with a memory that outlasts changes to the basis."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy import sparse, special
+
+from prefelicit.bases.protocol import Basis, Factor, Prior
+from prefelicit.core.arrays import Floats
+from prefelicit.core.blocks import BlockDesign
+from prefelicit.core.learner import Learner
+from prefelicit.core.variances import Hyperprior, Posterior, tune_variances
+
+ROUGH = 0.5  # a tolerance on the loss, in nats, for fits that will be revised
+
+
+@dataclass
+class Tuner:
+    """Alternates between the mode of the coefficients and the evidence for their variances."""
+
+    learner: Learner
+    factors: dict[tuple[int, Factor], float] = field(default_factory=dict)
+    effective: dict[object, float] = field(default_factory=dict)
+    # Functions that were screened and not admitted, with their information and z².
+    left_out: list[tuple[Prior, float, float]] = field(default_factory=list)
+
+    def mixture(self, priors: list[Prior]) -> tuple[Floats, Floats]:
+        """Return each coefficient's variance if it is not zero, and the log-odds of that."""
+        hyperprior, names = _hyperprior(priors)
+        return hyperprior.at(self._values(names))
+
+    def variances(self, priors: list[Prior]) -> Floats:
+        """Return the effective variances, as last tuned or else as the factors expect."""
+        slab, log_odds = self.mixture(priors)
+        expected = slab * special.expit(log_odds)
+        return np.array(
+            [
+                self.effective.get(prior.name, guess)
+                for prior, guess in zip(priors, expected, strict=True)
+            ]
+        )
+
+    def tune(
+        self, basis: Basis, design: BlockDesign, coef: Floats, rounds: int, tol: float = 0.05
+    ) -> tuple[Floats, Posterior]:
+        """Return the mode under the tuned variances, and the posterior that chose them."""
+        priors = basis.priors()
+        hyperprior, names = _hyperprior(priors, [prior for prior, _, _ in self.left_out])
+        left_out = np.reshape([evidence for _, *evidence in self.left_out], (-1, 2)).T
+        factors, variances = self._values(names), self.variances(priors)
+        coef = self.learner.settle(design, 1 / variances, coef, max(ROUGH, tol))
+        for _ in range(rounds):
+            gram, target = self.learner.quadratic(design, coef)
+            factors, posterior = tune_variances(
+                gram, target, hyperprior, factors, variances, left_out
+            )
+            variances, change = posterior.variances, posterior.mean - coef
+            coef = self.learner.settle(design, 1 / variances, posterior.mean, max(ROUGH, tol))
+            if change @ gram @ change < tol:
+                break
+        self.factors.update(zip(names, factors.tolist(), strict=True))
+        self.effective.update(
+            zip([prior.name for prior in priors], variances.tolist(), strict=True)
+        )
+        return coef, posterior
+
+    def _values(self, names: list[tuple[int, Factor]]) -> Floats:
+        return np.array([self.factors.get(name, 0.0) for name in names])
+
+
+def _hyperprior(
+    priors: list[Prior], left_out: Sequence[Prior] = ()
+) -> tuple[Hyperprior, list[tuple[int, Factor]]]:
+    """Return the priors as arrays, and the name of each factor. `left_out` adds no factors."""
+    places: dict[tuple[int, Factor], int] = {}
+    base, columns, values, starts = [], [], [], [0]
+    for side in (0, 1):
+        for position, prior in enumerate([*priors, *left_out]):
+            base.append(prior.log_odds if side else prior.log_variance)
+            for name, loading in (prior.odds_loadings if side else prior.variance_loadings).items():
+                if position < len(priors) or (side, name) in places:
+                    columns.append(places.setdefault((side, name), len(places)))
+                    values.append(loading)
+            starts.append(len(columns))
+    loadings = sparse.csr_array((values, columns, starts), (len(base), len(places)))
+    return Hyperprior(np.array(base), loadings), list(places)

@@ -1,0 +1,125 @@
+"""Encoded training comparisons, and putting them in an order that only their content decides."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from prefelicit.core.arrays import Floats, Ints
+from prefelicit.core.blocks import BlockDesign
+from prefelicit.core.likelihood import GradedLikelihood
+from prefelicit.core.links import LINKS
+
+_LEAST_USERS = 500
+
+
+@dataclass(frozen=True)
+class EncodedPairs:
+    """n comparisons of options that have v encoded variables."""
+
+    a: Floats  # (v, n)
+    b: Floats
+    levels: Ints
+    weights: Floats | None
+    users: Ints | None = None
+    queries: Ints | None = None
+
+    def __len__(self) -> int:
+        return len(self.levels)
+
+    @property
+    def counts(self) -> Floats:
+        return np.ones(len(self)) if self.weights is None else self.weights
+
+    def likelihood(self) -> GradedLikelihood:
+        return GradedLikelihood(LINKS["logit"], self.levels, self.weights)
+
+    def design(
+        self, lift: Callable[[Floats], Floats], size: int, dtype: type = float
+    ) -> BlockDesign:
+        """Return the design whose rows are lift(a) - lift(b)."""
+
+        def difference(rows: slice) -> Floats:
+            lifted = lift(self.a[:, rows].astype(dtype, copy=False))
+            lifted -= lift(self.b[:, rows].astype(dtype, copy=False))
+            return lifted
+
+        return BlockDesign(difference, len(self), size)
+
+    def take(self, rows: Ints) -> "EncodedPairs":
+        weights = None if self.weights is None else self.weights[rows]
+        users, queries = (None if ids is None else ids[rows] for ids in (self.users, self.queries))
+        a, b = self.a.take(rows, axis=1), self.b.take(rows, axis=1)
+        return EncodedPairs(a, b, self.levels[rows], weights, users, queries)
+
+    def sample(self, most: int) -> "EncodedPairs":
+        """Return about `most` evenly spread rows, among which every size of grade occurs.
+
+        Users are numbered afresh, and are kept whole where enough of them then remain.
+        """
+        if len(self) <= most:
+            return self
+        rows = np.arange(len(self))
+        if self.users is not None:
+            stride = min(len(self) // most, self.users.max() // _LEAST_USERS)
+            rows = rows[self.users % max(stride, 1) == 0]
+        if len(rows) > 2 * most or self.users is None:
+            rows = rows[np.arange(most) * len(rows) // most]
+        sizes = np.abs(self.levels)
+        lacking = np.flatnonzero(np.bincount(sizes[rows], minlength=sizes.max() + 1) == 0)
+        firsts = [np.flatnonzero(sizes == size)[:1] for size in lacking]
+        sample = self.take(np.unique(np.concatenate([rows, *firsts])))
+        if sample.users is None:
+            return sample
+        return replace(sample, users=np.unique(sample.users, return_inverse=True)[1])
+
+    def canonical(self) -> "EncodedPairs":
+        """Put winners first, sort the rows by content, and merge equal rows into weights.
+
+        What follows then cannot depend on the order of rows or sides, nor tell a weight from
+        repeated rows.
+        """
+        key_a, key_b = fingerprints(self.a), fingerprints(self.b)
+        swap = np.where(self.levels == 0, key_a < key_b, self.levels < 0)
+        a, b = np.where(swap, self.b, self.a), np.where(swap, self.a, self.b)
+        sizes = np.abs(self.levels)
+        keys = np.where(swap, key_b + np.e * key_a, key_a + np.e * key_b) + np.pi * sizes
+        users = np.zeros(len(self), dtype=int) if self.users is None else self.users
+        order = np.argsort(keys) if self.users is None else np.lexsort((users, keys))
+        starts = np.flatnonzero(
+            np.r_[True, (np.diff(keys[order]) != 0) | (np.diff(users[order]) != 0)]
+        )
+        merged = replace(self, a=a, b=b, levels=sizes).take(order[starts])
+        weights = np.add.reduceat(self.counts[order], starts)
+        if self.queries is not None:
+            # A row merged from several queries belongs to none.
+            queries = self.queries[order]
+            first, last = np.minimum.reduceat(queries, starts), np.maximum.reduceat(queries, starts)
+            merged = replace(merged, queries=np.where(first == last, first, -1))
+        return replace(merged, weights=None if (weights == 1).all() else weights)
+
+    def has_repeats(self) -> bool:
+        """Return whether rows have weights, or any option is the winner of several."""
+        winners = np.sort(np.where(self.levels < 0, fingerprints(self.b), fingerprints(self.a)))
+        return self.weights is not None or not np.diff(winners).all()
+
+    def by_user(self) -> tuple["EncodedPairs", Ints]:
+        """Group the rows by user, users with fewer rows first; return the users' old codes too."""
+        assert self.users is not None
+        counts = np.bincount(self.users)
+        contents = np.bincount(self.users, fingerprints(self.a))
+        old_codes = np.lexsort((contents, counts))[np.count_nonzero(counts == 0) :]
+        new_codes = np.zeros(len(counts), dtype=int)
+        new_codes[old_codes] = np.arange(len(old_codes))
+        users = new_codes[self.users]
+        return replace(self, users=users).take(np.argsort(users, kind="stable")), old_codes
+
+
+def fingerprints(options: Floats) -> Floats:
+    """Return a number for each option, equal for equal options and steady under rounding."""
+    keys = np.zeros(options.shape[1])
+    for row, factor in zip(
+        options, np.random.default_rng(0).uniform(1, 2, len(options)), strict=True
+    ):
+        keys += factor * row
+    return keys

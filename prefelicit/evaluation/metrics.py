@@ -1,0 +1,52 @@
+"""The share of comparisons that a model gets wrong."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from prefelicit.tables.grades import read_grades, read_weights
+
+
+def kendall_distance(
+    y_true: ArrayLike,
+    y_pred: ArrayLike,
+    sample_weight: ArrayLike | None = None,
+    *,
+    scale: str = "auto",
+) -> float:
+    """Return the share of pairs whose predicted sign (-1, 0 or 1) is not the true one.
+
+    Either argument holds signed grades or differences of utility. Booleans, and a `y_true` of only
+    0 and 1, mean "a won"; pass `scale="signed"` if such a 0 is a tie.
+
+    >>> kendall_distance([1, -2, 0, 1], [0.3, -1.5, 0.2, -4.0])
+    0.5
+    >>> kendall_distance([1, 0, 0, 1], [1, 0, 1, 1])
+    0.25
+    """
+    predicted = np.asarray(y_pred)
+    predicted_signs = np.sign(read_grades(predicted, "signed")[0])
+    true, binary = read_grades(y_true, "signed" if scale == "auto" else scale)
+    if len(true) != len(predicted_signs) or len(true) == 0:
+        raise ValueError(
+            f"y_true has {len(true)} rows and y_pred has {len(predicted_signs)}; they need the "
+            "same number, and at least one."
+        )
+    # Signed predictions vouch for the scale of grades such as 1 and 2, which could be options.
+    if scale == "auto" and (true.max() <= 1 or predicted_signs.min() >= 0):
+        true, binary = read_grades(y_true)
+    if binary and np.isin(predicted, (0, 1)).all():
+        predicted_signs = np.where(predicted == 1, 1.0, -1.0)
+    weights = read_weights(sample_weight, len(true))
+    return float(np.average(np.sign(true) != predicted_signs, weights=weights))
+
+
+def kendall_scorer(
+    estimator: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None
+) -> float:
+    """Return minus the Kendall distance, for `scoring=` in scikit-learn, where more is better."""
+    # A small fold can hold only ties and wins, so the scale is taken from all the classes.
+    classes = np.asarray(getattr(estimator, "classes_", y))
+    scale = "signed" if classes.dtype.kind in "if" and classes.min() < 0 else "auto"
+    return -kendall_distance(y, estimator.predict(X), sample_weight, scale=scale)

@@ -1,0 +1,77 @@
+"""Reading a file's outcome column as signed grades, and saying how it was read."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from prefelicit.experiment.training.twins import Sides
+from prefelicit.tables.ids import label_key
+from prefelicit.tables.outcomes import ANSWER_WORDS, as_grades
+from prefelicit.tables.wording import first_few
+
+_MEANINGS_SHOWN = 7
+
+
+def read_answers(
+    outcomes: pd.Series,
+    sides: Sides,
+    names: Sequence[pd.Series] = (),
+    answers: Sequence[str] = (),
+    scale: str = "auto",
+) -> np.ndarray:
+    """Return signed grades. `names` holds the labels of option a and option b, if there are any."""
+    if answers:
+        return as_grades(outcomes, options=answers)
+    labels = list(outcomes.unique())
+    words = set(map(label_key, labels))
+    if scale == "auto":
+        ours = str(outcomes.name).casefold() == "outcome" or not names
+        if ours and words <= {*ANSWER_WORDS.values()} and sides.a.strip("_").casefold() != "b":
+            return as_grades(outcomes, options=ANSWER_WORDS.values())
+        if any(re.fullmatch(r"\+\d+", word) for word in words):
+            scale = "signed"
+        elif not (names and outcomes.isin(pd.concat(names)).all()):
+            outcomes = outcomes.map(_as_sides(labels, sides))
+    try:
+        return as_grades(outcomes, *names, scale=scale)
+    except ValueError as error:
+        raise ValueError(
+            f"Column {outcomes.name!r}: {error} See --answers and --scale in the help."
+        ) from None
+
+
+def describe_answers(outcomes: pd.Series, grades: np.ndarray) -> str:
+    """Say what each label was taken to mean.
+
+    >>> describe_answers(pd.Series(["2", "1"]), np.array([-1, 1]))
+    '1 = a won, 2 = b won'
+    """
+    meanings = pd.DataFrame({"label": outcomes.to_numpy(), "grade": grades}).drop_duplicates()
+    if not meanings["label"].is_unique:
+        return "the winner's name"
+    graded = not np.isin(grades, (-1, 0, 1)).all()
+    shown = [
+        f"{label} = {'tie' if grade == 0 else 'a won' if grade > 0 else 'b won'}"
+        + (f" by {abs(grade):g}" if graded and grade else "")
+        for label, grade in meanings.sort_values("grade", ascending=False).itertuples(index=False)
+    ]
+    return first_few(shown, _MEANINGS_SHOWN)
+
+
+def _as_sides(labels: list[str], sides: Sides) -> dict[str, str]:
+    """Spell labels that repeat the headers' marks, such as choice1 for tt1, as "a" and "b"."""
+    usual = Sides(sides.a.strip("_.- ").casefold(), sides.b.strip("_.- ").casefold())
+    named, stems = {}, set()
+    for label in labels:
+        for side, mark in (("a", usual.a), ("b", usual.b)):
+            stem = usual.stem(label, mark) if re.search("[A-Za-z]", label) else None
+            if stem or label.casefold() == mark:
+                named[label] = side
+                stems.add((stem or "").casefold())
+    others = [label for label in labels if label not in named]
+    # Beside other numbers, a 1 is a score or a grade, and not the name of a side.
+    if len(stems) != 1 or any(re.search(r"\d", label) for label in others):
+        named = {}
+    return {label: named.get(label, label) for label in labels}

@@ -1,0 +1,145 @@
+"""The settings of `prefelicit train`, from a YAML file and from flags."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import pydantic
+from sklearn.model_selection import ParameterGrid
+
+from prefelicit.experiment import RunSettings, read_config
+from prefelicit.tables.choices import MAX_PAIRS
+
+MAX_CANDIDATES = 1000
+
+Names = Annotated[
+    tuple[str, ...],
+    pydantic.BeforeValidator(lambda names: [names] if isinstance(names, str) else names),
+]
+
+
+class ModelSettings(pydantic.BaseModel):
+    """The arguments of PreferenceClassifier that a config can hold."""
+
+    model_config = pydantic.ConfigDict(extra="forbid")
+
+    basis: Literal["auto", "linear", "polynomial", "fourier", "haar", "spline"] = "auto"
+    dimension: pydantic.PositiveInt | None = None
+    classifier: Literal["logistic", "forest"] = "logistic"
+    C: pydantic.PositiveFloat | Literal["auto"] = "auto"
+    monotonic: dict[str, Literal[-1, 1]] | None = None
+
+
+class TrainConfig(RunSettings):
+    """Every setting of `prefelicit train`; docs/training.md explains each."""
+
+    data: Path
+    out: Path
+    report: Path | None = None
+    price: str | None = None
+    query: str | None = None
+    chosen: str | None = None
+    outcome: str | None = None
+    user: str | None = None
+    option: str | None = None
+    features: Names = ()
+    ignore: Names = ()
+    keep: Names = ()
+    suffixes: tuple[str, str] | None = None
+    answers: Names = ()
+    scale: Literal["auto", "signed", "binary", "names"] = "auto"
+    max_pairs: pydantic.PositiveInt = MAX_PAIRS
+    text: Names = ()
+    decimal: Literal[".", ","] | None = None
+    sheet: str | None = None
+    header_row: pydantic.PositiveInt | None = None
+    model: ModelSettings = ModelSettings()
+    grid: list[dict[str, list[Any]]] = pydantic.Field(default_factory=list)
+    held_out: Literal["both", "new", "known", "none"] = "both"
+    folds: Annotated[int, pydantic.Field(ge=2)] = 5
+
+    @pydantic.field_validator("grid", mode="before")
+    @classmethod
+    def _as_list_of_grids(cls, grid: Any) -> Any:
+        if not grid:
+            return []
+        return [
+            {key: value if isinstance(value, list) else [value] for key, value in part.items()}
+            if isinstance(part, dict)
+            else part
+            for part in (grid if isinstance(grid, list) else [grid])
+        ]
+
+    @pydantic.model_validator(mode="after")
+    def _check_together(self) -> Self:
+        if self.chosen and self.outcome:
+            raise ValueError(
+                "Give --chosen (one row per option) or --outcome (one per comparison), not both."
+            )
+        if self.price and not self.report:
+            raise ValueError(
+                "--price is for the trade-offs in a report, so add --report FILE.html."
+            )
+        if self.grid and self.held_out == "none":
+            raise ValueError("A grid is searched on held-out pairs, so held_out cannot be 'none'.")
+        if (count := len(ParameterGrid(self.grid))) > MAX_CANDIDATES:
+            raise ValueError(f"The grid has {count:,} candidates; the limit is {MAX_CANDIDATES:,}.")
+        self.candidates()
+        return self
+
+    @property
+    def varied(self) -> set[str]:
+        """The settings that the grid names."""
+        return {name for part in self.grid for name in part}
+
+    def candidates(self) -> list[ModelSettings]:
+        """Return the models to choose among: each point of the grid, on top of `model`."""
+        points = ParameterGrid(self.grid or [{}])
+        models = [_Point.check({"grid": self.model.model_dump() | point}).grid for point in points]
+        return list({model.model_dump_json(): model for model in models}.values())
+
+
+class _Point(RunSettings):
+    """One point of a grid, under the key that its errors should name."""
+
+    grid: ModelSettings
+
+
+def configure(path: Path | None, flags: Mapping[str, Any]) -> TrainConfig:
+    """Return the settings in the file at `path`, overridden by the flags that were given."""
+    values = read_config(path) if path else {}
+    given = {name: value for name, value in flags.items() if value not in (None, (), [], {})}
+    model = {name: given.pop(name) for name in ModelSettings.model_fields if name in given}
+    if "chosen" in given or "outcome" in given:
+        values |= {"chosen": None, "outcome": None}
+    if isinstance(in_file := values.get("model") or {}, dict):
+        values["model"] = in_file | model
+    values |= given
+    if not values.get("data"):
+        raise ValueError("Name the data: prefelicit train DATA --out MODEL, or --config FILE.")
+    if not values.get("out"):
+        raise ValueError("Say where to save the model, with --out MODEL.")
+    config = TrainConfig.check(values)
+    # A flag settles its setting, so the grid no longer varies it.
+    config.grid = [{key: part[key] for key in part if key not in model} for part in config.grid]
+    config.data, config.out = config.data.expanduser(), config.out.expanduser()
+    _check_out(config.out, "--out", "model.skops", inputs=[config.data, path])
+    if config.report:
+        from prefelicit.reports import check_report_path  # matplotlib is slow to import
+
+        config.report = config.report.expanduser()
+        check_report_path(config.report, new_folder=True)
+        _check_out(config.report, "--report", "report.html", inputs=[config.data, path])
+        if config.report.resolve() == config.out.resolve():
+            raise ValueError("--report and --out name the same file.")
+    return config
+
+
+def _check_out(out: Path, flag: str, example: str, inputs: list[Path | None]) -> None:
+    """Refuse, before any time is spent, a place where a result cannot or must not be saved."""
+    if out.is_dir():
+        raise ValueError(f"{out} is a folder. {flag} names a file, such as {example}.")
+    if out.exists() and any(path and path.exists() and out.samefile(path) for path in inputs):
+        raise ValueError(f"{flag} would overwrite {out}, which is an input.")
+    if not (folder := next(up for up in out.resolve().parents if up.exists())).is_dir():
+        raise ValueError(f"Cannot save to {out}, since {folder} is not a folder.")

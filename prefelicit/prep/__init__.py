@@ -1,1 +1,0 @@
-"""From tables to arrays: pairs, grades, bases, metrics, splitters and generators."""

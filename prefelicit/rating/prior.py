@@ -1,0 +1,117 @@
+"""Fitting strengths under a Gaussian prior, and learning its width from the evidence.
+
+With precision τ = 1 / width², and a posterior of mean μ and covariance Σ, the evidence is
+stationary where
+
+    τ |μ|² = γ,    γ = (items - groups) - τ tr Σ.
+
+γ counts the directions that the data determine. A weak hyperprior adds one imaginary item of a
+typical width to both sides, so that the width can neither collapse nor run away.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from prefelicit.core.arrays import Floats
+from prefelicit.core.likelihood import GradedLikelihood
+from prefelicit.core.links import Link
+from prefelicit.core.newton import Mode, find_mode
+from prefelicit.rating.design import ItemDesign
+from prefelicit.rating.moments import approximate_posterior
+
+# Widths are in logits; other links are matched at their upper quartile.
+_TYPICAL_WIDTH = 0.72
+_IMAGINARY_ITEMS = 1.0
+_SIDE_WIDTH = 5.0
+_WIDTH_TOLERANCE = 0.02
+_MAX_ROUNDS = 30
+# Newton's method takes one more step after reaching this decrement, which squares the error.
+_DECREMENT = 1e-7
+
+
+@dataclass(frozen=True)
+class ItemFit:
+    mode: Mode
+    precision: Floats  # of each coefficient
+    extra_variance: Floats  # of each strength: from skew, and from doubt about a learned width
+
+
+def fit_items(design: ItemDesign, likelihood: GradedLikelihood, width: float | None) -> ItemFit:
+    """Return the mode under a prior of this width: infinite for none, or None to learn it.
+
+    Side effects must be scaled to about unit size.
+    """
+    unit = _unit(likelihood.link)
+    weights = likelihood.weights
+    tol = _DECREMENT * (1.0 if weights is None else min(1.0, float(weights.mean())))
+    start = _starting_point(design, likelihood)
+    if width is None:
+        return _learn_width(design, likelihood, start, unit, tol)
+    precision = _precision(design, width, unit)
+    mode = find_mode(design, likelihood, precision, coef=start, tol=tol)
+    return ItemFit(mode, precision, np.zeros(design.n_items))
+
+
+def _learn_width(
+    design: ItemDesign, likelihood: GradedLikelihood, coef: Floats, unit: float, tol: float
+) -> ItemFit:
+    """Find the root of the stationarity condition in log(width), by guarded secant steps."""
+    n = design.n_items
+    imaginary = _IMAGINARY_ITEMS * (_TYPICAL_WIDTH * unit) ** 2
+    # Shares of wins understate the spread of strengths.
+    log_width = 0.5 * math.log((1.5 * coef @ coef + imaginary) / (n + _IMAGINARY_ITEMS))
+    thresholds, last = None, None
+    low, high = -np.inf, np.inf
+    for _ in range(_MAX_ROUNDS):
+        precision = _precision(design, math.exp(log_width), unit)
+        mode = find_mode(
+            design, likelihood, precision, coef=coef, thresholds=thresholds, tol=1e-3 * n
+        )
+        ridge, strengths = precision[0], mode.coef[:n]
+        mean, shares, pull, extra = approximate_posterior(design.graph, likelihood, mode, ridge)
+        spread = ridge * mean @ mean
+        determined = shares.sum() + _IMAGINARY_ITEMS
+        information = 2 * (shares @ shares + ridge * imaginary)
+        gap = 0.5 * np.log((spread + ridge * imaginary) / determined)
+        slope = information / (2 * determined)
+        if last is not None and (last[1] - gap) / (log_width - last[0]) > 0:
+            slope = (last[1] - gap) / (log_width - last[0])
+        low, high = (log_width, high) if gap > 0 else (low, log_width)
+        step = float(np.clip(gap / slope, -1, 1))
+        if step and not low < log_width + step < high:
+            step = (low + high) / 2 - log_width
+        last, log_width = (log_width, gap), log_width + step
+        sensitivity = 2 * ridge * pull  # of the strengths to log(width)
+        coef = np.concatenate([strengths + step * sensitivity, mode.coef[n:]])
+        thresholds = mode.thresholds
+        if abs(step) < _WIDTH_TOLERANCE:
+            break
+    precision = _precision(design, math.exp(log_width), unit)
+    mode = find_mode(design, likelihood, precision, coef=coef, thresholds=thresholds, tol=tol)
+    return ItemFit(mode, precision, extra + sensitivity**2 / information)
+
+
+def _starting_point(design: ItemDesign, likelihood: GradedLikelihood) -> Floats:
+    """Return strengths from each item's share of wins. No level may be negative."""
+    weights = likelihood.weights
+    weights = np.ones(len(likelihood.levels)) if weights is None else weights
+    wins, losses = design.graph.totals(weights)
+    games = wins + losses
+    if likelihood.ties:
+        wins, losses = design.graph.totals(weights * (likelihood.levels > 0))
+    strengths = likelihood.link.quantile(0.5 + 0.5 * (wins - losses) / (games + 2))
+    return np.concatenate([design.graph.centre(strengths), np.zeros(design.sides.shape[1])])
+
+
+def _precision(design: ItemDesign, width: float, unit: float) -> Floats:
+    precision = np.full(design.n_coefficients, width**-2.0)
+    if np.isfinite(width):
+        precision[design.n_items :] = (_SIDE_WIDTH * unit) ** -2
+        precision[design.n_coefficients - design.trend.shape[1] :] = unit**-2
+    return precision
+
+
+def _unit(link: Link) -> float:
+    return float(link.quantile(np.array(0.75)) / np.log(3))

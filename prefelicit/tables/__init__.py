@@ -1,0 +1,1 @@
+"""From any table to arrays: column roles, ids, grades and choices."""

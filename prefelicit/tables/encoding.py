@@ -1,0 +1,186 @@
+"""Columns of any type as one matrix: numbers scaled to [0, 1], categories as codes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from prefelicit.core.arrays import Floats, Ints
+from prefelicit.tables.ids import encode_ids, label_key
+from prefelicit.tables.times import holds_times, minutes
+
+MAX_LEVELS = 2_000
+GAP = "(missing)"
+UNSEEN = -1
+
+
+@dataclass
+class Variable:
+    """One row of the encoded matrix.
+
+    A number x becomes (x - low) / span, and a gap becomes the mean. A category becomes its
+    position in `levels`, commonest first, or UNSEEN. Where a number had gaps in training, a
+    further variable, with `marks_gaps`, is 1 at a gap. With `reads_times`, h:mm is a number of
+    minutes.
+    """
+
+    column: str
+    is_context: bool
+    low: float = 0.0
+    span: float = 1.0
+    mean: float = 0.0
+    levels: list[str] | None = None
+    shares: Floats | None = None
+    marks_gaps: bool = False
+    reads_times: bool = False
+
+    @property
+    def name(self) -> str:
+        return f"{self.column}={GAP}" if self.marks_gaps else self.column
+
+    def encode(self, values: pd.Series, out: Floats) -> None:
+        if self.levels is not None:
+            codes, texts = encode_ids(values)
+            out[:] = np.array(find_levels([*texts, GAP], self.levels))[codes]
+            return
+        numbers = _numbers(values, self.reads_times)
+        if self.marks_gaps:
+            out[:] = np.isnan(numbers)
+            return
+        np.subtract(numbers, self.low, out=out)
+        out /= self.span
+        if not np.isfinite(out.sum()):
+            _refuse_infinity(values, numbers)
+            out[np.isnan(out)] = self.mean
+
+
+def fit_variables(
+    name: str, sides: Sequence[pd.Series], is_context: bool, weights: Floats | None, signs: Ints
+) -> list[Variable]:
+    """Learn how to encode one column from its values on both sides.
+
+    `signs` is positive where a won. It orders equally common levels, so that their spelling
+    does not.
+    """
+    times = any(holds_times(side) for side in sides)
+    if not times and any(_is_category(side) for side in sides):
+        return [_fit_category(name, sides, is_context, weights, signs)]
+    arrays = [_numbers(side, times) for side in sides]
+    low, high = np.fmin.reduce([np.fmin.reduce(array) for array in arrays]), -np.inf
+    total = count = 0.0
+    has_gaps = False
+    for side, array in zip(sides, arrays, strict=True):
+        known: slice | np.ndarray = slice(None)
+        if not np.isfinite(array.sum()):
+            _refuse_infinity(side, array)
+            known, has_gaps = ~np.isnan(array), True
+        values = array[known]
+        high = values.max(initial=high)
+        total += float(values.sum() if weights is None else values @ weights[known])
+        count += len(values) if weights is None else weights[known].sum()
+    if not count:
+        return [Variable(name, is_context)]
+    span = float(high - low) or 1.0
+    mean = float(total / count - low) / span
+    number = Variable(name, is_context, float(low), span, mean, reads_times=times)
+    gaps = Variable(name, is_context, marks_gaps=True, reads_times=times)
+    return [number, gaps] if has_gaps else [number]
+
+
+def encode(variables: Sequence[Variable], columns: Sequence[pd.Series]) -> Floats:
+    """Return a matrix of shape (variables, rows), given each variable's column."""
+    matrix = np.empty((len(variables), len(columns[0])))
+    for variable, column, out in zip(variables, columns, matrix, strict=True):
+        variable.encode(column, out)
+    return matrix
+
+
+def find_levels(texts: Sequence[str], levels: Sequence[str]) -> list[int]:
+    """Return each text's position in `levels`, or UNSEEN.
+
+    A text that is no level stands for the only one that differs from it in case or spacing.
+
+    >>> find_levels(["Bus ", "tram", "a", "AB"], ["a", "bus", "A", "ab", "Ab"])
+    [1, -1, 0, -1]
+    """
+    exact = {level: position for position, level in enumerate(levels)}
+    near: dict[str, int] = {}
+    if any(text not in exact and text != GAP for text in texts):
+        for position, key in enumerate(map(label_key, levels)):
+            near[key] = UNSEEN if key in near else position
+    return [exact[text] if text in exact else near.get(label_key(text), UNSEEN) for text in texts]
+
+
+def indicators(codes: Floats, levels: Ints, shares: Floats) -> Floats:
+    """Return centred one-hot rows, so that an unseen level, all zeros, is the average level."""
+    return np.where(codes == UNSEEN, 0.0, (codes == levels[:, None]) - shares[:, None])
+
+
+def _fit_category(
+    name: str, sides: Sequence[pd.Series], is_context: bool, weights: Floats | None, signs: Ints
+) -> Variable:
+    codes, texts = encode_ids(np.concatenate([side.to_numpy(dtype=object) for side in sides]))
+    if len(texts) > MAX_LEVELS and not is_context:
+        raise ValueError(
+            f"Column {name!r} has {len(texts):,} levels, and the limit for a category is "
+            f"{MAX_LEVELS:,}. Drop it if it is an id, or merge its rare levels."
+        )
+    texts = [*texts, GAP]
+    codes = codes % len(texts)
+    weights = np.ones(len(signs)) if weights is None else weights
+    counts = np.bincount(codes, np.tile(weights, 2), len(texts))
+    wins = np.bincount(codes, np.r_[weights * signs, -weights * signs], len(texts))
+    order = np.lexsort((wins, -counts))[: min(np.count_nonzero(counts), MAX_LEVELS)]
+    levels = [texts[index] for index in order]
+    return Variable(name, is_context, levels=levels, shares=counts[order] / counts.sum())
+
+
+def _is_category(values: pd.Series) -> bool:
+    """Text is a category, unless most of it is numbers: then a stray word is an error."""
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return True
+    if not (types.is_object_dtype(values.dtype) or types.is_string_dtype(values.dtype)):
+        return False
+    counts = values.value_counts()
+    distinct = counts.index.to_series()
+    if distinct.astype(str).str.match(r"0\d").any():  # codes such as 007
+        return True
+    is_number = pd.to_numeric(distinct.astype(object), errors="coerce").notna().to_numpy()
+    return bool(counts[is_number].sum() < counts.sum() / 2)
+
+
+def _numbers(values: pd.Series, reads_times: bool) -> Floats:
+    dtype = values.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind in "fiub":
+        return values.to_numpy(dtype=float)
+    if dtype.kind == "c":
+        raise ValueError(f"Complex data not supported, in column {values.name!r}.")
+    if dtype.kind == "m" and reads_times:
+        return values.dt.total_seconds().to_numpy() / 60
+    if dtype.kind in "mM":
+        origin = pd.Timedelta(0) if dtype.kind == "m" else pd.Timestamp(0, tz=values.dt.tz)
+        return (values - origin).dt.total_seconds().to_numpy()
+    plain = values if dtype.kind in "fiub" else values.astype(object)
+    numbers = pd.to_numeric(plain, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+    if reads_times:
+        numbers = np.where(np.isnan(numbers), minutes(values), numbers)
+    if (words := np.isnan(numbers) & values.notna().to_numpy()).any():
+        row = int(words.argmax())
+        raise ValueError(
+            f"Column {values.name!r} holds {'times' if reads_times else 'numbers'}, but "
+            f"{_place(values, row)} has {values.iloc[row]!r}. "
+            "Mend it, or train with the column as a category."
+        )
+    return numbers
+
+
+def _refuse_infinity(values: pd.Series, numbers: Floats) -> None:
+    if (infinite := np.isinf(numbers)).any():
+        place = _place(values, int(infinite.argmax()))
+        raise ValueError(f"Column {values.name!r} contains infinity in {place}.")
+
+
+def _place(values: pd.Series, row: int) -> str:
+    return f"{values.index.name or 'row'} {values.index[row]}"

@@ -1,0 +1,57 @@
+"""Telling ids from features, by their header and by their values."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from prefelicit.core.arrays import Ints
+from prefelicit.tables.times import holds_times
+
+_THINGS = (
+    "user|query|option|row|obs|observation|case|person|resp|respondent|subject|participant|"
+    "customer|session|task|question|record|choice set"
+)
+_ID_HEADER = re.compile(
+    rf"|unnamed \d+|index|idx|rownames|({_THINGS})( ?(no|nr|num|number|name))?|name|label|"
+    rf"(.* )?(id|uuid|guid)|id .*|({_THINGS}|choice|ch|trip|route|alt|item|set|hh|p|u|q)id"
+)
+# Among fewer values than this, a feature can be all distinct or in order by chance.
+_FEWEST_TELLING = 20
+
+
+def is_id_header(header: str) -> bool:
+    """Whether a header names an id or a label.
+
+    >>> [is_id_header(header) for header in ("choiceid", "tripID", "Unnamed: 0", "paid")]
+    [True, True, True, False]
+    """
+    words = re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", header).casefold())
+    return bool(_ID_HEADER.fullmatch(" ".join(words))) and (bool(words) or header in ("", "#"))
+
+
+def holds_ids(column: pd.Series, queries: Ints) -> bool:
+    """Whether a column counts or names the rows, or the queries, which are numbered from 0."""
+    if not (column.dtype.kind == "i" or pd.api.types.is_string_dtype(column.dropna())):
+        return False
+    if holds_times(column):
+        return False
+    codes, values = pd.factorize(column)
+    n_queries = queries.max() + 1
+    if len(values) < min(n_queries, len(column)) * 0.9:
+        return False
+    of_query = np.empty(n_queries, dtype=codes.dtype)
+    of_query[queries] = codes
+    n_things = n_queries if (of_query[queries] == codes).all() else len(column)
+    if column.dtype.kind != "i":
+        return len(values) >= max(_FEWEST_TELLING, 0.9 * n_things)
+    if len(values) < max(n_things, 3):
+        return False
+    steps = np.diff(values)
+    if (steps == 1).all() and values[0] in (0, 1):
+        return True
+    # No feature rises down the whole file while the options of each query stay together.
+    in_order = (steps > 0).all() and np.count_nonzero(np.diff(queries)) == n_queries - 1
+    span = int(values.max()) - int(values.min()) + 1
+    dense = span == n_things or (values.min() in (0, 1) and span <= 2 * n_things)
+    return n_things >= _FEWEST_TELLING and bool(in_order or dense)

@@ -1,0 +1,40 @@
+"""Numbering queries and users in an order that does not depend on the order of the rows."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from prefelicit.core.arrays import Ints
+from prefelicit.tables.ids import encode_ids
+
+
+def ordered_codes(values: Any) -> Ints:
+    """Number the distinct values from 0 in sorted order; a gap is -1.
+
+    Ids that all spell numbers sort as numbers, so a file read as text gives the same order.
+
+    >>> ordered_codes(pd.Series(["10", "9", None, "10"]))
+    array([ 1,  0, -1,  1])
+    """
+    if pd.api.types.is_numeric_dtype(values):
+        return pd.factorize(values, sort=True)[0]
+    if pd.api.types.infer_dtype(values) == "string":
+        codes, ids = pd.factorize(values, sort=True)
+    else:
+        codes, ids = encode_ids(values)
+    try:
+        numbers = np.asarray(ids, dtype=object).astype(float)
+    except ValueError:
+        return codes
+    return np.append(np.argsort(np.argsort(numbers, kind="stable")), -1)[codes]
+
+
+def combine_codes(major: Ints, minor: Ints) -> Ints:
+    """Number the distinct (major, minor) pairs from 0 in sorted order.
+
+    >>> combine_codes(np.array([1, 0, 1, 1]), np.array([0, 5, -1, 0]))
+    array([2, 0, 1, 2])
+    """
+    keys = major.astype(np.int64) * (int(minor.max()) + 2) + minor
+    return np.unique(keys, return_inverse=True)[1]

@@ -1,0 +1,146 @@
+import io
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from prefelicit import PreferenceClassifier, make_routes, read_table
+from prefelicit.experiment.training.config import TrainConfig
+from prefelicit.experiment.training.roles import read_comparisons, reading_settings
+from prefelicit.tables.outcomes import ANSWER_WORDS
+
+TIMES = ["30,20,4,6", "25,40,5,3", "10,15,9,2"]
+
+
+def read(text, /, **settings):
+    config = TrainConfig.check({"data": "-", "out": "model.skops", **settings})
+    table = read_table(io.BytesIO(text.encode()), row_numbers=True, **reading_settings(config))
+    return read_comparisons(table, config)
+
+
+def wide(outcomes, header="time_a,time_b,cost_a,cost_b"):
+    rows = [f"{row},{outcome}" for row, outcome in zip(TIMES, outcomes, strict=True)]
+    return "\n".join([f"{header},outcome", *rows])
+
+
+def roles(data):
+    return dict(zip(data.roles["column"], data.roles["read as"], strict=True))
+
+
+@pytest.mark.parametrize(
+    ("header", "outcomes"),
+    [
+        ("time_a,time_b,cost_a,cost_b", ["b", "a", "a"]),
+        ("time_A,Time_B,cost A,cost B", ["B", "A", " a"]),
+        ("timeA,timeB,costA,costB", ["routeB", "routeA", "routeA"]),
+        ("time1,time2,cost1,cost2", [2, 1, 1]),
+        ("time.1,time.2,cost.1,cost.2", ["choice2", "choice1", "choice1"]),
+        ("time_0,time_1,cost_0,cost_1", [1, 0, 0]),
+        ("time_a,time_b,cost_a,cost_b", [0, 1, 1]),
+        ("time_a,time_b,cost_a,cost_b", ["FALSE", "TRUE", "TRUE"]),
+        ("left_time,right_time,left_cost,right_cost", ["right", "left", "left"]),
+        ("alt1.time,alt2.time,alt1.cost,alt2.cost", ["alt2", "alt1", "alt1"]),
+        ("time (A),time (B),cost (A),cost (B)", ["Option B", "Option A", "Option A"]),
+    ],
+)
+def test_usual_marks_of_the_sides_give_the_same_comparisons(header, outcomes):
+    data = read(wide(outcomes, header))
+    assert list(data.X.columns) == ["time_a", "time_b", "cost_a", "cost_b"]
+    assert data.X.iloc[0].tolist() == [30, 20, 4, 6]
+    assert data.y.tolist() == [-1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("outcomes", "settings", "grades"),
+    [
+        ([ANSWER_WORDS[grade] for grade in (1, 0, 1)], {}, [1, 0, 1]),
+        ([ANSWER_WORDS[grade] for grade in (2, 1, -2)], {}, [2, 1, -2]),
+        (["a", "", "b"], {}, [1, -1]),
+        ([2, 0, -1], {}, [2, 0, -1]),
+        (["+1", 0, "+1"], {}, [1, 0, 1]),
+        ([1, 0, 1], {"scale": "signed"}, [1, 0, 1]),
+        ([1, 3, 4], {"answers": [1, 2, 3, 4, 5]}, [2, 0, -1]),
+    ],
+)
+def test_grades_ties_and_skipped_questions(outcomes, settings, grades):
+    assert read(wide(outcomes), **settings).y.tolist() == grades
+
+
+def test_named_suffixes_also_say_which_outcome_is_which():
+    data = read(wide(["bus", "car", "car"], "t_car,t_bus,c_car,c_bus"), suffixes=["_car", "_bus"])
+    assert data.y.tolist() == [-1, 1, 1]
+    swapped = read(wide(["b", "a", "a"]), suffixes=["_b", "_a"])
+    assert (swapped.X["time_a"].iloc[0], swapped.y[0]) == (20, 1)
+
+
+def test_an_outcome_may_name_the_winner():
+    data = read("option_a,option_b,t_a,t_b,pick\nx,y,5,6,y\ny,z,6,7,y\nz,x,8,5,x", outcome="pick")
+    assert data.y.tolist() == [-1, 1, -1]
+    assert roles(data)["option_a / option_b"] == "ignored"
+
+
+def test_ids_are_never_features_and_features_are_not_taken_for_ids():
+    random = np.random.default_rng(0)
+    queries = np.repeat(np.arange(30), 2)
+    ids = {
+        "": np.arange(60),
+        "line": 500 + 7 * np.arange(60),
+        "shuffled": random.permutation(60) + 1,
+        "booking": 9000 + 3 * queries,
+        "stamp": [f"day {query}" for query in queries],
+        "RouteID": random.integers(0, 9, 60),
+        "user": queries // 5,
+        "option": [1, 2] * 30,
+    }
+    features = {"paid": random.permutation(5000)[:60], "mode": random.choice(["bus", "rail"], 60)}
+    context = {"income": random.permutation(90_000)[queries]}
+    log = pd.DataFrame(ids | {"query": queries, "chosen": [0, 1] * 30} | features | context)
+    assert roles(read(log.to_csv(index=False))) == (
+        {"query": "query", "chosen": "chosen", "income": "context"}
+        | dict.fromkeys(ids, "ignored")
+        | dict.fromkeys(features, "option feature")
+    )
+    assert "line" in read(log.to_csv(index=False), keep=["LINE"]).names
+
+
+def test_an_ignored_user_column_still_shows_that_query_ids_restart():
+    log, _ = make_routes(n_users=4, n_queries=3, random_state=0)
+    text = log.assign(query=log["query"] % 3).to_csv(index=False)
+    assert len(read(text, user="user").y) == 24
+    with pytest.raises(ValueError, match="restart for each 'user'"):
+        read(text)
+
+
+def test_codes_named_as_text_are_categories_to_the_model():
+    data = read(wide("aab"), text=["cost"])
+    model = PreferenceClassifier(basis="linear", C=1).fit(data.X, data.y)
+    assert sorted(model.categories_["cost"]) == ["2", "3", "4", "5", "6", "9"]
+
+
+@pytest.mark.parametrize("settings", [{"ignore": ["cost"]}, {"features": ["time"]}])
+def test_an_unused_column_may_hold_anything(settings):
+    text = wide("aab").replace("4,6", "free,6")
+    assert list(read(text, **settings).X.columns) == ["time_a", "time_b"]
+
+
+@pytest.mark.parametrize(
+    ("text", "settings", "message"),
+    [
+        (wide("aab", "time_a,time_b,cost_a,fare"), {}, "'cost_a' has no twin"),
+        (wide("aab", "time1,time2,time3,cost"), {}, "'time3' belongs to a third option"),
+        (wide("aab", "w,x,y,z"), {}, "--suffixes"),
+        (wide("aab", "id_a,id_b,x,y"), {}, "prefelicit rate"),
+        (wide("aab").replace("40", "inf"), {}, "'time_b'.* row 3|row 3.*'time_b'"),
+        (wide("aab").replace("40", "slow"), {}, "'slow' in row 3"),
+        (wide([1, 2, 3]), {}, "do not say which side won.*--answers"),
+        (wide(["", "", ""]), {}, "blank in every row"),
+        (wide("aab"), {"user": "who"}, r"no column 'who' \(--user\)"),
+        (wide("aab"), {"user": "outcome"}, "both --outcome and --user"),
+        (wide("aab"), {"text": ["line"]}, r"no column 'line' \(--text\)"),
+        (wide("aab"), {"ignore": ["speed"]}, r"no column 'speed' \(--ignore\)"),
+        (wide("aab").replace("outcome", "pick"), {}, "--chosen for one row per option"),
+    ],
+)
+def test_mistakes_name_their_place(text, settings, message):
+    with pytest.raises(ValueError, match=message):
+        read(text, **settings)
