@@ -9,9 +9,9 @@ import pandas as pd
 from prefelicit.cli.inputs import read_input
 from prefelicit.cli.output import say
 from prefelicit.files import find_column, match_columns
-from prefelicit.tables.identifiers import is_id_header
 from prefelicit.tables.ids import id_text
 from prefelicit.tables.times import holds_times
+from prefelicit.tables.vocabulary import is_id_header
 
 _USUAL_NAMES = ["option", "name", "item", "title", "label", "id"]
 

@@ -24,6 +24,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from prefelicit.tables.errors import InputError
+
 if TYPE_CHECKING:
     import pandas as pd
 
@@ -110,6 +112,8 @@ def naming_rows(table: pd.DataFrame | pd.Series) -> Iterator[None]:
 
     try:
         yield
+    except InputError as error:
+        raise error.located(table.index) from error
     except ValueError as error:
         listed = r"\bposition(s?) (\d+(?:,\d{3})*(?:(?:, | and )\d+(?:,\d{3})*)*)"
         raise ValueError(re.sub(listed, rows, str(error))) from error

@@ -15,7 +15,8 @@ from typing import Any
 import click
 
 from prefelicit import __version__
-from prefelicit.cli.output import plain, say
+from prefelicit.cli.output import as_flag, plain, say
+from prefelicit.tables.errors import InputError
 
 COMMANDS = ("train", "rank", "rate", "panel", "ask")
 INTERRUPTED = 130  # what shells report for Ctrl-C
@@ -44,6 +45,8 @@ class _Commands(click.Group):
             if error.errno == errno.EPIPE:
                 raise  # click ends quietly
             raise click.ClickException(plain(_describe(error))) from None
+        except InputError as error:
+            raise click.ClickException(plain(error.worded(as_flag))) from None
         except ValueError as error:
             raise click.ClickException(plain(str(error))) from None
 

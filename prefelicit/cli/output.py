@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import re
+import shlex
 import sys
 from typing import TYPE_CHECKING
 
 import click
+
+from prefelicit.tables.errors import Setting
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -78,3 +81,14 @@ def _shown(column: pd.Series) -> list[str]:
             style = f"z.{decimals}f" if decimals <= _MAX_DECIMALS else ".3g"
     gaps = column.isna().tolist()
     return ["" if gap else format(value, style) for value, gap in zip(column, gaps, strict=True)]
+
+
+def as_flag(setting: Setting) -> str:
+    """Spell a setting as it is typed in a shell.
+
+    >>> as_flag(Setting("header_row")), as_flag(Setting("text", ["zip code"]))
+    ('--header-row', "--text 'zip code'")
+    """
+    values = setting.value if isinstance(setting.value, list) else [setting.value]
+    flag = "--" + setting.name.replace("_", "-")
+    return " ".join([flag, *(shlex.quote(str(value)) for value in values if value is not None)])

@@ -13,7 +13,7 @@ from prefelicit.cli.inputs import naming_rows, read_input
 from prefelicit.cli.output import say
 from prefelicit.files import find_column, match_columns
 from prefelicit.files.columns import warn_of_near_twins
-from prefelicit.files.headers import header_key
+from prefelicit.tables.headers import header_key
 
 _SUMMARY_ROWS = {"total", "sum", "mean", "average", "avg", "median"}
 _SUMMARY_COLUMNS = _SUMMARY_ROWS | {"rank", "place", "score"}

@@ -8,10 +8,10 @@ import pandas as pd
 
 from prefelicit.core.arrays import Floats, Ints
 from prefelicit.tables.encoding import Variable, encode, fit_variables
-from prefelicit.tables.identifiers import is_id_header
 from prefelicit.tables.ids import id_text
 from prefelicit.tables.pairs import has_names, take_columns
 from prefelicit.tables.times import holds_times
+from prefelicit.tables.vocabulary import is_id_header
 
 UNKNOWN = -1
 

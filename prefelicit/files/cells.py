@@ -10,8 +10,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from prefelicit.files.headers import header_key
 from prefelicit.files.scans import for_each, is_bare
+from prefelicit.tables.headers import header_key
 
 SAMPLE_ROWS = 100  # the header is sought among this many rows
 BLANKS = " \t\r\n\0\u00a0\u200b\u202f\u3000\ufeff"

@@ -10,10 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from prefelicit.files.cells import Cells, first_true, recode
-from prefelicit.files.headers import header_key
 from prefelicit.files.numbers import MARKS, Numerals, cast_numbers, matches
 from prefelicit.files.records import as_text
 from prefelicit.files.scans import for_each, may_be_padded
+from prefelicit.tables.headers import header_key
 from prefelicit.tables.ids import label_key
 
 _GAPS = pa.array(["na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "\\n"])

@@ -18,12 +18,12 @@ import pyarrow as pa
 from prefelicit.files.cells import Cells
 from prefelicit.files.columns import type_columns
 from prefelicit.files.delimited import read_delimited
-from prefelicit.files.headers import header_key
 from prefelicit.files.numbers import MARKS
 from prefelicit.files.records import is_json, read_json, read_parquet
 from prefelicit.files.scans import for_each
 from prefelicit.files.workbooks import read_workbook
 from prefelicit.files.writing import unguard
+from prefelicit.tables.headers import header_key
 
 _SUMMARY = re.compile(r"(?i)(grand )?(totals?|sum|average|mean):?")
 _WIDE = 50

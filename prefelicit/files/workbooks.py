@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from prefelicit.files.cells import SAMPLE_ROWS, Cells, find_header
-from prefelicit.files.headers import header_key
 from prefelicit.files.records import as_text, gather_values
+from prefelicit.tables.headers import header_key
 
 _MERGED = re.compile(rb'<mergeCell ref="([A-Z0-9:]+)"')
 _UNCALCULATED = re.compile(

@@ -1,6 +1,4 @@
-"""Telling ids from features, by their header and by their values."""
-
-import re
+"""Telling ids from features, by their values."""
 
 import numpy as np
 import pandas as pd
@@ -8,26 +6,8 @@ import pandas as pd
 from prefelicit.core.arrays import Ints
 from prefelicit.tables.times import holds_times
 
-_THINGS = (
-    "user|query|option|row|obs|observation|case|person|resp|respondent|subject|participant|"
-    "customer|session|task|question|record|choice set"
-)
-_ID_HEADER = re.compile(
-    rf"|unnamed \d+|index|idx|rownames|({_THINGS})( ?(no|nr|num|number|name))?|name|label|"
-    rf"(.* )?(id|uuid|guid)|id .*|({_THINGS}|choice|ch|trip|route|alt|item|set|hh|p|u|q)id"
-)
 # Among fewer values than this, a feature can be all distinct or in order by chance.
 _FEWEST_TELLING = 20
-
-
-def is_id_header(header: str) -> bool:
-    """Whether a header names an id or a label.
-
-    >>> [is_id_header(header) for header in ("choiceid", "tripID", "Unnamed: 0", "paid")]
-    [True, True, True, False]
-    """
-    words = re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", header).casefold())
-    return bool(_ID_HEADER.fullmatch(" ".join(words))) and (bool(words) or header in ("", "#"))
 
 
 def holds_ids(column: pd.Series, queries: Ints) -> bool:

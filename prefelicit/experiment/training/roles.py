@@ -13,12 +13,13 @@ from prefelicit.experiment.training.answers import describe_answers, read_answer
 from prefelicit.experiment.training.config import TrainConfig
 from prefelicit.experiment.training.twins import Sides, find_sides, spellings
 from prefelicit.files import find_column
-from prefelicit.files.headers import header_key
 from prefelicit.tables.choices import pairs_from_choices
-from prefelicit.tables.identifiers import holds_ids, is_id_header
+from prefelicit.tables.headers import header_key
+from prefelicit.tables.identifiers import holds_ids
 from prefelicit.tables.pairs import PairLayout
 from prefelicit.tables.queries import combine_codes, ordered_codes
 from prefelicit.tables.times import holds_times
+from prefelicit.tables.vocabulary import is_id_header
 
 _SUFFIXES = ("_a", "_b")
 _USER_HEADERS = ("user", "user id", "userid", "id", "person", "respondent")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from prefelicit.files.headers import header_key
+from prefelicit.tables.headers import header_key
 
 _MARKS = [("a", "b", "c"), ("1", "2", "3"), ("left", "right", None), ("0", "1", "2")]
 _GAP = r"[\s_.\-]"

@@ -1,0 +1,70 @@
+"""The headers by which a column is recognised where no argument names it.
+
+Headers are compared as `header_key` spells them, so letter case and spacing do not matter.
+"""
+
+import re
+
+USUAL_HEADERS = {
+    "user": ("user", "user id", "userid", "id", "person", "respondent"),
+    "query": ("query",),
+    "option": ("option", "name", "item", "title", "label", "id"),
+    "chosen": ("chosen",),
+    "outcome": ("outcome", "winner", "result"),
+    "winner": ("winner",),
+    "loser": ("loser",),
+    "weight": ("count", "weight"),
+    "expert": ("expert",),
+    "project": ("project",),
+    "author": ("author",),
+    "score": ("score",),
+}
+"""The headers that suggest each role, likeliest first."""
+
+SIDES = (
+    ("a", "b"),
+    ("left", "right"),
+    ("model a", "model b"),
+    ("item a", "item b"),
+    ("option a", "option b"),
+)
+"""The headers of two columns that name the items of a comparison."""
+
+SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average", "avg", "median")
+"""The labels of a row or column that sums up the others."""
+
+_COUNTED = (
+    "user|query|option|row|obs|observation|case|person|resp|respondent|subject|participant|"
+    "customer|session|task|question|record|choice set"
+)
+_ID = re.compile(
+    rf"|unnamed \d+|index|idx|rownames|({_COUNTED})( ?(no|nr|num|number|name))?|name|label|"
+    rf"(.* )?(id|uuid|guid)|id .*|({_COUNTED}|choice|ch|trip|route|alt|item|set|hh|p|u|q)id"
+)
+_LABEL = re.compile(
+    "(.* )?(code|name|version)|item|model|expert|judge|project|author|left|right|winner|loser"
+)
+
+
+def is_id_header(header: str) -> bool:
+    """Whether a header names an id, which is no feature.
+
+    >>> [is_id_header(header) for header in ("choiceid", "tripID", "Unnamed: 0", "paid")]
+    [True, True, True, False]
+    """
+    words = _words(header)
+    return bool(_ID.fullmatch(words)) and (bool(words) or header in ("", "#"))
+
+
+def is_label_header(header: str) -> bool:
+    """Whether a header names an id or another label, so that its 3.10 is not the number 3.1.
+
+    >>> [is_label_header(header) for header in ("Respondent", "zip_code", "cost")]
+    [True, True, False]
+    """
+    return is_id_header(header) or bool(_LABEL.fullmatch(_words(header)))
+
+
+def _words(header: str) -> str:
+    """Split a header at punctuation and camel case: "tripID" is "trip id"."""
+    return " ".join(re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", header).casefold()))
