@@ -213,8 +213,7 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
     def decision_function(self, X: Any) -> Floats:
         """Return u(a) - u(b) for each row's user. Positive prefers a."""
         pairs = self._pairs(X)
-        with block_threads():
-            return self.model_.margins(*pairs)
+        return self.model_.margins(*pairs)
 
     @available_if(
         lambda self: isinstance(self.classifier, str) or hasattr(self.classifier, "predict_proba")
@@ -222,16 +221,14 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> Floats:
         """Return the probability of each grade in `classes_`."""
         pairs = self._pairs(X)
-        with block_threads():
-            return self.model_.probabilities(*pairs)
+        return self.model_.probabilities(*pairs)
 
     def predict(self, X: Any) -> np.ndarray:
         """Return the median grade, which for two grades is the likelier."""
         pairs = self._pairs(X)
-        with block_threads():
-            if len(self.classes_) == 2:
-                return self.classes_[(self.model_.margins(*pairs) > 0).astype(int)]
-            probabilities = self.model_.probabilities(*pairs)
+        if len(self.classes_) == 2:
+            return self.classes_[(self.model_.margins(*pairs) > 0).astype(int)]
+        probabilities = self.model_.probabilities(*pairs)
         return self.classes_[(probabilities.cumsum(axis=1) < 0.5).sum(axis=1)]
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
@@ -242,8 +239,7 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
         """Return one number for each row of plain, unsuffixed columns. More is better."""
         check_is_fitted(self)
         table = self.reader_.option_table(options)
-        with block_threads():
-            return self.model_.utility(self.reader_.options(table), self._users(table))
+        return self.model_.utility(self.reader_.options(table), self._users(table))
 
     def rank(self, options: Any, query: str | None = None) -> pd.DataFrame:
         """Return the same rows with `utility`, and `rank` within each query; 1 is best."""
