@@ -13,6 +13,7 @@ import pandas as pd
 from prefelicit.files.atomic import atomic_write
 from prefelicit.files.tables import read_table
 from prefelicit.files.writing import append_row
+from prefelicit.tables.errors import InputError, Row, Setting
 from prefelicit.tables.ids import id_text
 from prefelicit.tables.outcomes import ANSWER_WORDS
 
@@ -20,6 +21,7 @@ Answer = tuple[str, str, int | None]
 
 _GRADES = {word: grade for grade, word in ANSWER_WORDS.items()}
 _SIDES = ("_a", "_b")
+_ANOTHER_FILE = "another file with ", Setting("out"), "."
 
 
 class AnswerFile:
@@ -32,15 +34,15 @@ class AnswerFile:
 
     @contextmanager
     def reserved(self) -> Iterator[None]:
-        """Keep any other session off the file, as its undo could take back a row of this one."""
+        """Lock the file, because an undo in a second `ask` could remove a row of this one."""
         from filelock import FileLock, Timeout
 
         target = self.path.resolve()
         try:
             lock = FileLock(target.with_name(f".{target.name}.asking"), blocking=False).acquire()
         except Timeout:
-            raise ValueError(
-                f"Another `prefelicit ask` is writing to {self.path}. Name another file with --out."
+            raise InputError(
+                f"Another `prefelicit ask` is writing to {self.path}. Name ", *_ANOTHER_FILE
             ) from None
         with lock:
             yield
@@ -53,9 +55,11 @@ class AnswerFile:
         answers = []
         for number, word, a, b in rows[["outcome", "option_a", "option_b"]].itertuples():
             if pd.notna(word) and word.casefold() not in _GRADES:
-                raise ValueError(
-                    f"{self.path}: the outcome in row {number} is {word!r}, and must be blank or "
-                    f"one of: {', '.join(_GRADES)}."
+                raise InputError(
+                    f"{self.path}: the outcome in ",
+                    Row(number),
+                    f" is {word!r}, and must be blank or one of: {', '.join(_GRADES)}.",
+                    column="outcome",
                 )
             answers.append((a, b, _GRADES[word.casefold()] if pd.notna(word) else None))
         return answers
@@ -83,12 +87,15 @@ class AnswerFile:
             return pd.DataFrame(columns=self.header)
         first, *rest = csv.reader(io.StringIO(content.decode("utf-8-sig", "replace"), newline=""))
         if [name.lstrip("'") for name in first] != [name.lstrip("'") for name in self.header]:
-            named = first[0] == "user" and self.user is None
-            raise ValueError(
+            named = first[:1] == ["user"] and self.user is None
+            advice = (
+                ("Say who answers with ", Setting("user"), ", or name ") if named else ("Name ",)
+            )
+            raise InputError(
                 f"{self.path} has the columns {', '.join(first[:12])}, but these options need "
-                f"{', '.join(self.header[:12])}, separated by commas. "
-                + ("Say who answers with --user, or name" if named else "Name")
-                + " another file with --out."
+                f"{', '.join(self.header[:12])}, separated by commas. ",
+                *advice,
+                *_ANOTHER_FILE,
             )
         if not any(rest):
             return pd.DataFrame(columns=self.header)
@@ -98,19 +105,26 @@ class AnswerFile:
         return table if self.user is None else table[table["user"] == self.user]
 
     def _check_options(self, rows: pd.DataFrame, side: str) -> None:
-        advice = "Use the options that it was made with, or name another file with --out."
+        advice = "Use the options that it was made with, or name ", *_ANOTHER_FILE
         for number, label in rows["option" + side].items():
             if label not in self.options.index:
-                raise ValueError(
-                    f"{self.path}: row {number} is about {label!r}, which is not among the "
-                    f"options. {advice}"
+                raise InputError(
+                    f"{self.path}: ",
+                    Row(number),
+                    f" is about {label!r}, which is not among the options. ",
+                    *advice,
+                    column="option" + side,
                 )
             for name, column in self.options.items():
                 then, now = rows.at[number, name + side], column[label]
                 if not _same(then, now):
-                    raise ValueError(
-                        f"{self.path}: in row {number} the {name} of {label!r} is {id_text(then)}, "
-                        f"but the options now have {id_text(now)}. {advice}"
+                    raise InputError(
+                        f"{self.path}: in ",
+                        Row(number),
+                        f" the {name} of {label!r} is {id_text(then)}, but the options now have "
+                        f"{id_text(now)}. ",
+                        *advice,
+                        column=name + side,
                     )
 
 

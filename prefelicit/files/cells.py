@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from prefelicit.files.scans import for_each, is_bare
+from prefelicit.tables.errors import InputError, Row, Setting
 from prefelicit.tables.headers import header_key
 
 SAMPLE_ROWS = 100  # the header is sought among this many rows
@@ -27,10 +27,11 @@ class Cells:
     delimiter: str | None = None
     pointed: Collection[str] = ()  # columns whose decimal mark is known to be a point
 
-    def place(self, name: str, position: int) -> str:
-        """Name one cell as its user would look for it."""
+    def fault(self, name: str, position: int, *words: str | Setting) -> InputError:
+        """Return an error that quotes one cell, says where it is, and goes on with `words`."""
         column = repr(name) if name else list(self.columns).index(name) + 1
-        return f"row {self.rows[position]}, column {column}"
+        value, row = self.columns[name][position].as_py(), Row(int(self.rows[position]))
+        return InputError(f"{value!r} in ", row, f", column {column} ", *words, column=name)
 
 
 def tidy(text: str) -> str:
@@ -58,10 +59,10 @@ def find_header(sample: Sequence[Sequence[str]], header_row: int | None = None) 
     cells = [[cell for cell in map(tidy, row) if cell] for row in sample]
     filled = [position for position, row in enumerate(cells) if row]
     if not filled:
-        raise ValueError("The file is empty.")
+        raise InputError("The file is empty.")
     if header_row is not None:
         if header_row - 1 not in filled:
-            raise ValueError(f"Row {header_row} is empty, so it cannot be the header.")
+            raise InputError("The header cannot be ", Row(header_row), ", which is empty.")
         return header_row - 1
     usual = median_high(len(cells[position]) for position in filled[len(filled) // 2 :])
 
@@ -90,21 +91,25 @@ def gather(
     named: dict[str, pa.ChunkedArray] = {}
     numbers: dict[str, int] = {}
     where = f"row {header_row}, " if header_row else ""
-    tidied = for_each(_tidied, columns)
+    tidied = map(_tidied, columns)
     for number, (name, values) in enumerate(zip(map(tidy, header), tidied, strict=True), 1):
         if not name and values.null_count == len(values):
             continue
         if not name and named:
             position = first_true(values.is_valid())
-            raise ValueError(
-                f"Row {rows[position]}, column {number} holds {values[position].as_py()!r}, but "
-                f"the header ({where}column {number}) gives that column no name. Name it, or say "
-                "which row is the header (--header-row)."
+            raise InputError(
+                f"{values[position].as_py()!r} in ",
+                Row(int(rows[position])),
+                f", column {number} has no name above it in the header ({where}column {number}). "
+                "Name that column, or say which row is the header (",
+                Setting("header_row"),
+                ").",
             )
         if (earlier := numbers.setdefault(header_key(name), number)) != number:
-            raise ValueError(
+            raise InputError(
                 f"The header {name!r} is repeated ({where}columns {earlier} and {number}). "
-                "Rename one of them."
+                "Rename one of them.",
+                column=name,
             )
         named[name] = values
     if all(values.null_count for values in named.values()):
@@ -118,15 +123,15 @@ def gather(
 
 
 def _tidied(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    if column.type != pa.string() or is_bare(column):
+    """Apply `tidy` to a column, and turn its empty cells into gaps."""
+    if column.type != pa.string():
         return column
-    distinct = pc.unique(column).drop_null()
-    tidied = pc.utf8_trim(distinct, BLANKS)
-    accented = pc.invert(pc.string_is_ascii(tidied))
-    composed = pa.array(map(tidy, tidied.filter(accented).to_pylist()), pa.string())
-    tidied = pc.replace_with_mask(tidied, accented, composed)
-    tidied = pc.if_else(pc.equal(tidied, ""), None, tidied)
-    return column if tidied.equals(distinct) else recode(column, distinct, tidied)
+    column = pc.utf8_trim(column, BLANKS)
+    if not pc.all(pc.string_is_ascii(column), min_count=0).as_py():
+        # Arrow's utf8_normalize does not compose accents.
+        distinct = pc.unique(column).drop_null()
+        column = recode(column, distinct, pa.array(map(tidy, distinct.to_pylist()), pa.string()))
+    return pc.if_else(pc.equal(column, ""), None, column)
 
 
 def _refuse_second_header(cells: Cells) -> None:
@@ -141,7 +146,6 @@ def _refuse_second_header(cells: Cells) -> None:
         if (position := first_true(same)) is None:
             return
     assert position is not None
-    raise ValueError(
-        f"The header is repeated in {cells.place(names[0], position)} onwards, as when two files "
-        "are joined. Delete that row."
+    raise cells.fault(
+        names[0], position, "starts a second header, as when two files are joined. Delete that row."
     )

@@ -5,33 +5,25 @@ import warnings
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from prefelicit.files.cells import Cells, first_true, recode
-from prefelicit.files.numbers import MARKS, Numerals, cast_numbers, matches
+from prefelicit.files.numbers import EXACT_DIGITS, GAP_WORDS, MARKS, Numerals, cast_numbers, matches
 from prefelicit.files.records import as_text
-from prefelicit.files.scans import for_each, may_be_padded
-from prefelicit.tables.headers import header_key
+from prefelicit.tables.errors import InputError, Setting
 from prefelicit.tables.ids import label_key
+from prefelicit.tables.vocabulary import is_label_header
 
-_GAPS = pa.array(["na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "\\n"])
 _YES = pa.array(["true", "yes", "y", "1", "wahr", "ja", "vrai", "oui", "verdadero"])
 _NO = pa.array(["false", "no", "n", "0", "falsch", "nein", "faux", "non", "falso"])
-_ID_HEADER = re.compile(
-    "|(.* )?(id|code|name|version)|user|query|option|item|model|expert|judge|project|author|"
-    "left|right|winner|loser"
-)
-_ROWS_COMPARED, _LABELS_COMPARED = 100_000, 2_000  # enough for a table that was typed
+_ROWS_COMPARED, _LABELS_COMPARED = 100_000, 2_000  # typing errors arise in small tables
 _PADDED = r"^0(\d+|[xX]\w+)$"
-_PLACES_TRIED = 5_000
-_EXACT_DIGITS = 15  # a float holds whole numbers up to this length
 
 
 @dataclass
-class _Spelled:
-    """A column of numbers that waits for the file's decimal mark."""
+class _Unparsed:
+    """A column of numbers that cannot be parsed until the file's decimal mark is known."""
 
     column: pa.ChunkedArray
     texts: pa.Array  # its distinct cells, without the words for a gap
@@ -48,9 +40,8 @@ def type_columns(
     free = [name for name in cells.columns if name not in text]
     expects_points = decimal == "." or (decimal is None and cells.delimiter != ";")
 
-    def read_all(names: list[str], points: bool) -> dict[str, pa.ChunkedArray | _Spelled]:
-        read = for_each(lambda name: _read(name, cells.columns[name], points), names)
-        return dict(zip(names, read, strict=True))
+    def read_all(names: list[str], points: bool) -> dict[str, pa.ChunkedArray | _Unparsed]:
+        return {name: _read(name, cells.columns[name], points) for name in names}
 
     found = read_all(free, expects_points)
     if decimal is None and expects_points and "," in _evidence(found.values())[0]:
@@ -58,7 +49,7 @@ def type_columns(
         floats = [
             name
             for name, column in found.items()
-            if not isinstance(column, _Spelled) and column.type == pa.float64()
+            if not isinstance(column, _Unparsed) and column.type == pa.float64()
         ]
         found |= read_all(floats, points=False)
     shown, grouped = _evidence(found.values())
@@ -67,12 +58,12 @@ def type_columns(
     typed = {}
     for name, column in cells.columns.items():
         typed[name] = read = found[name] if name in found else _as_labels(column)
-        if isinstance(read, _Spelled):
+        if isinstance(read, _Unparsed):
             try:
                 known = "." if name in cells.pointed else decimal
                 mark = known or _decimal_mark(cells, name, read, shown, grouped)
                 typed[name] = _numbers(cells, name, read, mark)
-            except ValueError:
+            except InputError:
                 if name in used:
                     raise
                 typed[name] = column
@@ -81,27 +72,25 @@ def type_columns(
     return _without_point_zero(typed, text)
 
 
-def _read(name: str, column: pa.ChunkedArray, points: bool) -> pa.ChunkedArray | _Spelled:
+def _read(name: str, column: pa.ChunkedArray, points: bool) -> pa.ChunkedArray | _Unparsed:
     """Type a column as far as its own cells allow. With `points`, 1.234 is not in doubt."""
     if column.type != pa.string():
         return _as_labels(column) if _loses_digits(column) else column
     plain = cast_numbers(column)
-    names_things = bool(_ID_HEADER.fullmatch(header_key(name)))
-    if plain is not None and not may_be_padded(column):
+    holds_labels = is_label_header(name)
+    if plain is not None and not pc.any(matches(column, _PADDED)).as_py():
         whole = plain.type == pa.int64()
         if _loses_digits(plain) or (not whole and _long_ids(column)):
             return column
-        if whole or (points and not names_things):
+        if whole or (points and not holds_labels):
             return plain
-    if names_things:
+    if holds_labels:
         is_float_id = plain is not None and pc.all(matches(column, r"^\d+\.0$")).as_py()
         return cast_numbers(_drop_point_zero(column)) if is_float_id else column
-    if _has_only_words(column):
-        return column
     counted = pc.value_counts(column.drop_null())
     texts, counts = counted.field("values"), counted.field("counts")
     words = pc.ascii_lower(texts)
-    known = pc.invert(pc.is_in(words, _GAPS))
+    known = pc.invert(pc.is_in(words, GAP_WORDS))
     texts, counts, words = texts.filter(known), counts.filter(known), words.filter(known)
     if _padded_ids(texts) or _long_ids(texts):
         return column
@@ -116,20 +105,8 @@ def _read(name: str, column: pa.ChunkedArray, points: bool) -> pa.ChunkedArray |
     )
     mostly_numbers = 2 * n_cells >= pc.sum(counts, min_count=0).as_py()
     if mostly_numbers or n_distinct >= 3 * (len(texts) - n_distinct):
-        return _Spelled(column, texts, numerals)
+        return _Unparsed(column, texts, numerals)
     return column
-
-
-def _has_only_words(column: pa.ChunkedArray) -> bool:
-    """Whether a long column shows words and no number at many places, from end to end."""
-    if len(column) < 10 * _PLACES_TRIED:
-        return False
-    size = _PLACES_TRIED // column.num_chunks + 1
-    draw = np.random.default_rng(0).integers
-    tried = [chunk.take(draw(len(chunk), size=size)) for chunk in column.chunks if len(chunk)]
-    texts = pc.unique(pa.concat_arrays(tried)).drop_null()
-    known = pc.is_in(pc.ascii_lower(texts), pa.concat_arrays([_GAPS, _YES, _NO]))
-    return bool(known.false_count) and not Numerals(texts).quantities().true_count
 
 
 def _padded_ids(texts: pa.Array) -> bool:
@@ -142,25 +119,25 @@ def _padded_ids(texts: pa.Array) -> bool:
 def _long_ids(texts: pa.Array) -> bool:
     """Whether the cells are digits alone, and too many for a float."""
     longest = pc.max(pc.binary_length(texts)).as_py() or 0
-    return longest > _EXACT_DIGITS and pc.all(pc.ascii_is_decimal(texts)).as_py()
+    return longest > EXACT_DIGITS and pc.all(pc.ascii_is_decimal(texts)).as_py()
 
 
 def _loses_digits(column: pa.ChunkedArray) -> bool:
     """Whether gaps would turn these whole numbers into floats that cannot hold them."""
     if column.type != pa.int64() or not column.null_count:
         return False
-    return (pc.max(pc.abs(column)).as_py() or 0) >= 10**_EXACT_DIGITS
+    return (pc.max(pc.abs(column)).as_py() or 0) >= 10**EXACT_DIGITS
 
 
-def _evidence(columns: Collection[pa.ChunkedArray | _Spelled]) -> tuple[set[str], set[str]]:
+def _evidence(columns: Collection[pa.ChunkedArray | _Unparsed]) -> tuple[set[str], set[str]]:
     """Return the marks that the file shows as decimal marks, and as marks between thousands."""
-    numerals = [column.numerals for column in columns if isinstance(column, _Spelled)]
+    numerals = [column.numerals for column in columns if isinstance(column, _Unparsed)]
     shown = {mark for each in numerals for mark in each.shown()}
     return shown, {mark for each in numerals for mark in each.grouped()}
 
 
 def _decimal_mark(
-    cells: Cells, name: str, read: _Spelled, shown: set[str], grouped: set[str]
+    cells: Cells, name: str, read: _Unparsed, shown: set[str], grouped: set[str]
 ) -> str:
     """Return the column's decimal mark, if the file proves what the mark in 1,234 is for."""
     numerals = read.numerals
@@ -174,15 +151,20 @@ def _decimal_mark(
             continue
         position = read.first(doubtful)
         assert position is not None
-        raise ValueError(
-            f"{read.column[position].as_py()!r} in {cells.place(name, position)} is ambiguous: "
-            f"{mark!r} may be a decimal mark or stand between thousands. Say which is the "
-            f"decimal mark (--decimal '{mark}' or --decimal '{other}')."
+        raise cells.fault(
+            name,
+            position,
+            f"is ambiguous: {mark!r} may be a decimal mark or stand between thousands. Say which "
+            "is the decimal mark (",
+            Setting("decimal", mark),
+            " or ",
+            Setting("decimal", other),
+            ").",
         )
     return "," if marks == {","} else "."
 
 
-def _numbers(cells: Cells, name: str, read: _Spelled, mark: str) -> pa.ChunkedArray:
+def _numbers(cells: Cells, name: str, read: _Unparsed, mark: str) -> pa.ChunkedArray:
     readable = pc.and_not(read.numerals.readable[mark], matches(read.texts, _PADDED))
     if readable.false_count:
         position = read.first(pc.invert(readable))
@@ -194,10 +176,8 @@ def _numbers(cells: Cells, name: str, read: _Spelled, mark: str) -> pa.ChunkedAr
             fault = f"is not a number with the decimal mark {mark!r}. Use one mark in a column"
         else:
             fault = "is not a plain number. Write the number alone, or leave the cell empty"
-        raise ValueError(
-            f"{value!r} in {cells.place(name, position)} {fault}; if the column holds labels, "
-            f"say so (--text {name!r})."
-        )
+        advice = "; if the column holds labels, say so (", Setting("text", [name]), ")."
+        raise cells.fault(name, position, fault, *advice)
     return recode(read.column, read.texts, read.numerals.values(mark))
 
 
@@ -217,7 +197,7 @@ def _without_point_zero(
 ) -> dict[str, pa.ChunkedArray]:
     """Spell ids that went through a float column (7.0, 12.0) as they were before it (7, 12).
 
-    Not if a header or another column of ids holds such a name among others, as versions would.
+    They may be versions, and stay, if a header ends in .0 or a column mixes 1.0 with 2.5.
     """
     pointed = [name for name in text if pc.any(pc.ends_with(typed[name], ".0")).as_py()]
     if any(name.endswith(".0") for name in typed) or not all(
@@ -228,7 +208,7 @@ def _without_point_zero(
 
 
 def _warn_of_near_twins(name: str, column: pa.ChunkedArray) -> None:
-    if not _ID_HEADER.fullmatch(header_key(name)):
+    if not is_label_header(name):
         labels = pc.unique(column[:_ROWS_COMPARED]).drop_null()[:_LABELS_COMPARED]
         warn_of_near_twins(labels.to_pylist(), f"Column {name!r}")
 

@@ -4,6 +4,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 MARKS = (".", ",")
+GAP_WORDS = pa.array(["na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "\\n"])
+EXACT_DIGITS = 15  # a float holds whole numbers up to this length
 _CURRENCY = "[$€£¥₹]"
 _GROUPERS = " '’\u00a0\u202f\u2009"
 _UNITS = (
@@ -45,7 +47,7 @@ class Numerals:
         if len(texts) and pc.all(pc.ends_with(texts, "%")).as_py():
             texts, self.divisor = pc.utf8_rtrim(texts, "% "), 100
         for symbol in _CURRENCY[1:-1]:
-            # One currency throughout is dropped. Two would need a rate.
+            # A symbol is dropped only if every cell has it: two currencies would need a rate.
             if (
                 symbol in str(texts[:1].to_pylist())
                 and pc.all(matches(texts, f"[{symbol}]")).as_py()
@@ -96,7 +98,7 @@ def cast_numbers(texts: pa.Array) -> pa.Array | None:
     """Return plainly written numbers as int64 or float64, or None if any text is something else."""
     for kind in (pa.int64(), pa.float64()):
         try:
-            # A cast that fails is slow to say so, hence the trial on a few cells.
+            # A failing cast is slow on a long column, so try a few cells first.
             texts[:100].cast(kind)
             return texts.cast(kind)
         except pa.ArrowInvalid:

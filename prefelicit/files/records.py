@@ -3,12 +3,15 @@
 import json
 import re
 from collections.abc import Sequence
+from datetime import timedelta
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from prefelicit.files.cells import Cells, gather, tidy
+from prefelicit.tables.errors import InputError, Row
 from prefelicit.tables.ids import id_text
 
 _NO_RECORD = re.compile(r"\s*($|#|//|```)")
@@ -52,10 +55,12 @@ def read_json(text: str) -> Cells:
         }
     for number, record in records.items():
         if not isinstance(record, dict):
-            raise ValueError(f'Row {number} is not a JSON object, such as {{"time": 5}}.')
+            raise InputError(
+                "The record in ", Row(number), ' is not an object, such as {"time": 5}.'
+            )
     names = list(dict.fromkeys(name for record in records.values() for name in record))
     if not names:
-        raise ValueError("The file is empty.")
+        raise InputError("The file is empty.")
     columns = [[record.get(name) for record in records.values()] for name in names]
     return gather_values(names, columns, np.array(list(records)))
 
@@ -90,12 +95,14 @@ def _as_column(values: Sequence[Any]) -> pa.ChunkedArray:
 
 
 def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Return `column` as int64, float64, bool or text."""
+    """Return `column` as int64, float64, bool or text. A duration becomes minutes."""
     kind = column.type
     if pa.types.is_dictionary(kind):
         return _plain(column.cast(kind.value_type))
     if pa.types.is_boolean(kind):
         return column
+    if pa.types.is_duration(kind):
+        return pc.divide(column, pa.scalar(timedelta(minutes=1), kind))
     if pa.types.is_floating(kind):
         return column.cast(pa.float64())
     if pa.types.is_integer(kind) and kind != pa.uint64():
@@ -121,9 +128,13 @@ def _decode(text: str, first_line: int) -> Any:
     try:
         return _DECODER.decode(text)
     except KeyError as error:
-        raise ValueError(f"The record from row {first_line} repeats the key {error}.") from None
+        raise InputError(
+            "The record from ", Row(first_line), f" repeats the key {error}."
+        ) from None
     except json.JSONDecodeError as error:
-        raise ValueError(
-            f"Row {first_line + error.lineno - 1}, character {error.colno} is not valid JSON "
-            f"({error.msg.removesuffix(' at')}). Write one whole object on each line."
+        raise InputError(
+            "The JSON in ",
+            Row(first_line + error.lineno - 1),
+            f" is not valid at character {error.colno} ({error.msg.removesuffix(' at')}). Write "
+            "one whole object on each line.",
         ) from None

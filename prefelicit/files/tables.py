@@ -2,7 +2,6 @@
 
 import gzip
 import os
-import re
 import zlib
 from codecs import BOM_UTF8
 from collections.abc import Iterable
@@ -14,20 +13,30 @@ from zipfile import BadZipFile
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from python_calamine import CalamineError
 
 from prefelicit.files.cells import Cells
 from prefelicit.files.columns import type_columns
 from prefelicit.files.delimited import read_delimited
 from prefelicit.files.numbers import MARKS
 from prefelicit.files.records import is_json, read_json, read_parquet
-from prefelicit.files.scans import for_each
 from prefelicit.files.workbooks import read_workbook
 from prefelicit.files.writing import unguard
+from prefelicit.tables.errors import InputError
 from prefelicit.tables.headers import header_key
+from prefelicit.tables.vocabulary import SUMMARIES
 
-_SUMMARY = re.compile(r"(?i)(grand )?(totals?|sum|average|mean):?")
-_WIDE = 50
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_DAMAGE = (
+    BadZipFile,
+    CalamineError,
+    EOFError,
+    KeyError,
+    OSError,
+    ParseError,
+    pa.ArrowException,
+    zlib.error,
+)
 _FORMATS = "Save it as CSV, TSV, Excel (.xlsx), Parquet or JSON Lines."
 
 
@@ -80,14 +89,14 @@ def read_table(
     1   NA   3.0   False
     """
     if decimal not in (None, *MARKS):
-        raise ValueError(f"decimal must be '.' or ',', not {decimal!r}.")
+        raise InputError(f"decimal must be '.' or ',', not {decimal!r}.")
     is_path = isinstance(path, str | os.PathLike)
     data = Path(path).expanduser().read_bytes() if is_path else path.read()  # type: ignore
     try:
         cells = _read_cells(data, sheet, header_row)
         del data
         if not len(cells.rows):
-            raise ValueError("The table is empty: it has a header, but no rows below it.")
+            raise InputError("The table is empty: it has a header, but no rows below it.")
         names = list(cells.columns)
         needed = names if used is None else _select(names, used)
         labels = _select(names, text)
@@ -96,8 +105,8 @@ def read_table(
             columns |= {name: cells.columns[name] for name in set(names) - {*needed, *labels}}
         table = _as_frame(columns, cells)
         _refuse_summary_row(table, cells)
-    except ValueError as error:
-        raise ValueError(f"{path}: {error}" if is_path else str(error)) from None
+    except InputError as error:
+        raise error.prefixed(f"{path}: " if is_path else "") from None
     if row_numbers:
         table.index = pd.Index(cells.rows, name="row")
     return table
@@ -111,10 +120,10 @@ def _read_cells(data: bytes, sheet: str | None, header_row: int | None) -> Cells
             return read_workbook(data, sheet, header_row)
         if data.startswith(b"PAR1\x15"):
             return read_parquet(data)
-    except (BadZipFile, EOFError, KeyError, OSError, ParseError, pa.ArrowException, zlib.error):
-        raise ValueError(f"The file is cut short, damaged or not a table. {_FORMATS}") from None
+    except _DAMAGE:
+        raise InputError(f"The file is cut short, damaged or not a table. {_FORMATS}") from None
     if data.startswith(b"\xd0\xcf\x11\xe0"):
-        raise ValueError(f"This is an old (.xls) or password-protected workbook. {_FORMATS}")
+        raise InputError(f"This is an old (.xls) or password-protected workbook. {_FORMATS}")
     content = _as_utf8(data)
     if is_json(content):
         return read_json(content.decode())
@@ -129,7 +138,7 @@ def _as_utf8(data: bytes) -> bytes:
     fits = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
     best = min(fits, key=lambda fit: _ENCODINGS.index(fit.encoding), default=None)
     if best is None or "\0" in str(best)[:2]:
-        raise ValueError(
+        raise InputError(
             f"The file is not text in UTF-8, Windows-1252 or UTF-16 with its mark. {_FORMATS}"
         )
     return data.removeprefix(BOM_UTF8) if best.encoding == "utf_8" else str(best).encode()
@@ -146,15 +155,14 @@ def _select(names: list[str], wanted: Iterable[str | int | None]) -> list[str]:
 
 
 def _as_frame(columns: dict[str, pa.ChunkedArray], cells: Cells) -> pd.DataFrame:
-    def convert(column: pa.ChunkedArray) -> np.ndarray | pd.Series:
-        if column.type == pa.string():
-            return (unguard(column) if cells.delimiter else column).to_pandas()
-        numbers = column.cast(pa.float64(), safe=False) if column.null_count else column
-        return np.concatenate([chunk.to_numpy(zero_copy_only=False) for chunk in numbers.chunks])
+    def convert(column: pa.ChunkedArray) -> pd.Series:
+        if column.type == pa.string() and cells.delimiter:
+            column = unguard(column)
+        elif column.type in (pa.int64(), pa.bool_()) and column.null_count:
+            column = column.cast(pa.float64(), safe=False)
+        return column.to_pandas()
 
-    converted = dict(zip(columns, for_each(convert, columns.values()), strict=True))
-    # pandas warns of a wide table whose columns were never copied into one block.
-    return pd.DataFrame(converted, copy=len(columns) > _WIDE)
+    return pd.DataFrame({name: convert(column) for name, column in columns.items()})
 
 
 def _refuse_summary_row(table: pd.DataFrame, cells: Cells) -> None:
@@ -163,7 +171,7 @@ def _refuse_summary_row(table: pd.DataFrame, cells: Cells) -> None:
         return
     above, last = table.iloc[:-1], table.iloc[-1]
     for position, label in enumerate(last):
-        if not isinstance(label, str) or not _SUMMARY.fullmatch(label):
+        if not isinstance(label, str) or header_key(label.rstrip(":")) not in SUMMARIES:
             continue
         if (above.iloc[:, position] == label).any():
             continue
@@ -171,8 +179,8 @@ def _refuse_summary_row(table: pd.DataFrame, cells: Cells) -> None:
         figures = last[numbers.columns].to_numpy(float)
         sums_up = len(figures) and any(
             np.allclose(figures, summary, rtol=0.01, atol=0.05)
-            for summary in (numbers.sum(), numbers.mean())
+            for summary in (numbers.sum(), numbers.mean(), numbers.median())
         )
         if sums_up or (last.isna() & above.notna().all()).any():
-            place = cells.place(list(cells.columns)[position], -1)
-            raise ValueError(f"{label!r} in {place} marks a summary, not data. Delete that row.")
+            name = table.columns[position]
+            raise cells.fault(name, len(above), "marks a summary, not data. Delete that row.")

@@ -12,12 +12,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from prefelicit.files.atomic import atomic_write
+from prefelicit.tables.errors import InputError
 
 # Text that a spreadsheet would run gets an apostrophe in front. So does such text that already
 # has apostrophes, which lets the reader always take exactly one away.
 _FORMULA = r"'*\s*[-=+@]"
-_NEGATIVE_NUMBER = r"^-\d+(\.\d+)?([eE][-+]?\d+)?$"
-_ROWS_AT_ONCE = 100_000
+_NEGATIVE_NUMBER = r"-\d+(\.\d+)?([eE][-+]?\d+)?$"
+# Other dialects end a cell or a row at these, and minimal quoting would leave them bare.
+_OTHER_SEPARATORS = r"[;|\t\r]"
 
 
 def write_csv(table: pd.DataFrame, file: BinaryIO, *, header: bool = True) -> None:
@@ -28,15 +30,20 @@ def write_csv(table: pd.DataFrame, file: BinaryIO, *, header: bool = True) -> No
     >>> file.getvalue()
     b"item,strength\\n'=1+1,-0.5\\n"
     """
-    if header:
-        names = _cells(pd.Series([str(name) for name in table.columns], dtype=object))
-        file.write((",".join(names.to_pylist()) + "\n").encode())
-    for start in range(0, len(table), _ROWS_AT_ONCE):
-        columns = [
-            _cells(column) for _, column in table.iloc[start : start + _ROWS_AT_ONCE].items()
-        ]
-        lines = pc.binary_join_element_wise(*columns, ",", null_handling="replace")
-        file.write(("\n".join(lines.to_pylist()) + "\n").encode())
+    names = _guarded(pd.Series(table.columns.map(str)))
+    columns = [
+        column if column.dtype.kind in "iuf" else _guarded(column) for _, column in table.items()
+    ]
+    texts = [names, *(column for column in columns if column.dtype.kind == "O")]
+    risky = any(text.str.contains(_OTHER_SEPARATORS).any() for text in texts)
+    pd.DataFrame(dict(enumerate(column.array for column in columns))).to_csv(
+        file,
+        header=header and names.tolist(),
+        index=False,
+        lineterminator="\n",
+        quoting=csv.QUOTE_ALL if risky else csv.QUOTE_MINIMAL,
+        float_format=lambda number: str(number).removesuffix(".0"),
+    )
 
 
 def unguard(texts: pa.Array) -> pa.Array:
@@ -46,17 +53,10 @@ def unguard(texts: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(texts, f"^'({_FORMULA})", r"\1")
 
 
-def _cells(column: pd.Series) -> pa.Array:
-    if column.dtype.kind in "iuf":
-        return pa.array(column, from_pandas=True).cast(pa.string())
-    texts = pa.array(column.astype("string"), from_pandas=True).cast(pa.string())
-    formula = pc.and_not(
-        pc.match_substring_regex(texts, f"^{_FORMULA}"),
-        pc.match_substring_regex(texts, _NEGATIVE_NUMBER),
-    )
-    texts = pc.if_else(formula, pc.binary_join_element_wise("'", texts, ""), texts)
-    quoted = pc.binary_join_element_wise('"', pc.replace_substring(texts, '"', '""'), '"', "")
-    return pc.if_else(pc.match_substring_regex(texts, '[",;|\t\r\n]'), quoted, texts)
+def _guarded(column: pd.Series) -> pd.Series:
+    texts = column.astype("string[pyarrow]").fillna("")
+    formula = texts.str.match(_FORMULA) & ~texts.str.match(_NEGATIVE_NUMBER)
+    return texts.mask(formula, "'" + texts)
 
 
 def append_row(path: str | os.PathLike[str], row: Mapping[str, object]) -> None:
@@ -89,7 +89,7 @@ def _ready_for_row(earlier: bytes, names: list[str], path: str | os.PathLike[str
     except (UnicodeDecodeError, csv.Error):
         found = []
     if unguard(pa.array(found, pa.string())).to_pylist() != names:
-        raise ValueError(
+        raise InputError(
             f"{path} is not a comma-separated UTF-8 file with the columns {', '.join(names)}, so "
             "no row was added to it. Name another file."
         )

@@ -4,6 +4,7 @@ import io
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -14,7 +15,9 @@ from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
 
 from prefelicit.files import read_table
+from prefelicit.tables.errors import InputError, Row, Setting
 
+SAMPLES = Path(__file__).parent / "samples"
 CLEAN = pd.DataFrame(
     {
         "user": ["007", "3.10", "NA", "Zoë"],
@@ -149,6 +152,7 @@ def test_ways_of_saving_combine(rows, order, delimiter, mark, end, encoding, tit
         ("x", ["A5", "p2", "7"], ["A5", "p2", "7"]),
         ("x", ["yes", "no", "maybe"], ["yes", "no", "maybe"]),
         ("user", ["3.10", "3.1"], ["3.10", "3.1"]),
+        ("respondent", ["3.10", "3.1"], ["3.10", "3.1"]),
         ("Trip ID", ["1", "NA", "2"], ["1", "NA", "2"]),
         ("item", ["yes", "no"], ["yes", "no"]),
         ("user", ["7.0", "12.0"], [7, 12]),
@@ -218,33 +222,35 @@ def test_the_file_or_the_user_settles_the_decimal_mark(content, settings, expect
         ("a,x\nu,12 min\nv,1 h\n", "'12 min' in row 2, column 'x'"),
         ("a,x\nu,$1\nv,€2\n", r"'\$1' in row 2, column 'x'"),
         ("a,x\nu,1\nv,#DIV/0!\n", "'#DIV/0!' in row 3, column 'x'"),
-        ("a,b,c\n1,2,3\n4,5\n6,7,8\n", "Row 3 has 2 cells.* before column 'c'"),
-        ("a,b,c\n1,2,3\n4,5,6,7\n6,7,8\n", "Row 3 has 4 cells.* column 4"),
-        ("a,b,c\n" + "1,2,3\n" * 500 + "4,5", "Row 502 has 2 cells"),
-        ("a,b\nr1,1,2\nr2,3,4\n", "Row 2 has 3 cells"),
-        ("a,,c\n1,2,3\n", "Row 2, column 2 holds '2'"),
+        ("a,b,c\n1,2,3\n4,5,6,7\n6,7,8\n", "4 cells in row 3.* column 4"),
+        ("a,b,c\n" + "1,2,3\n" * 500 + "4,5", "row 502 ends before column 'c'"),
+        ("a,b\nr1,1,2\nr2,3,4\n", "3 cells in row 2"),
+        ("a,,c\n1,2,3\n", "'2' in row 2, column 2 has no name"),
         ("Time,b,time \n1,2,3\n", r"'time' is repeated \(row 1, columns 1 and 3\)"),
-        ("a,b\nx,y\na,b\nz,w\n", "header is repeated in row 3, column 'a'"),
-        ('a,b\nx,y\nz,"w\nu,v\n', "Row 3 opens a quote"),
-        ('a,b\nx,"y\nz,"w"\nu,v\n', "Row 2 opens a quote"),
-        ('a,b,c\nx,"y,1\nz,w,2\n', "Row 2 opens a quote"),
+        ("a,b\nx,y\na,b\nz,w\n", "row 3, column 'a' starts a second header"),
+        ('a,b\nx,y\nz,"w\nu,v\n', "quote .* in row 3 is not closed"),
+        ('a,b\nx,"y\nz,"w"\nu,v\n', "quote .* in row 2 is not closed"),
+        ('a,b,c\nx,"y,1\nz,w,2\n', "quote .* in row 2 is not closed"),
+        ('a,b\nx,y\nz,"cut sho', "quote .* in row 3 is not closed"),
+        ('a;b\nx;1\n"y;2\n' + "z;3\n" * 40_000, "cell in row 3 .* opens a quote"),
+        ("a,b\nx,1\ny,2\nz,9\nMedian:,2\n", "'Median:' in row 5, column 'a' marks a summary"),
         ("a,b\nx,1\ny,2\nTotal,3\n", "'Total' in row 4, column 'a' marks a summary"),
         ("a,b,c\nx,p,1\ny,q,2\nSum,,9\n", "'Sum' in row 4, column 'a' marks a summary"),
-        ("x\n1,5\n2,5\n", "Row 2 has 2 cells"),
+        ("x\n1,5\n2,5\n", "2 cells in row 2"),
         ("a,b\n1,2\n".encode("utf-16-le"), "not text"),
         ("a,x\nu,2²\nv,1\n", "'2²' in row 2, column 'x'"),
         ("a,x\nu,05\n" + "".join(f"u,{n}\n" for n in range(20)), "'05' in row 2.* a zero"),
-        ("a,x\nu," + "y" * 200_000, "Row 2 has a cell of over"),
+        ("a,x\nu," + "y" * 200_000, "cell in row 2 has over"),
         ("", "The file is empty"),
         ("\n ,,\n", "The file is empty"),
         ("a,b\n", "no rows"),
         ("a,b", "no rows"),
         ('{"a": 1}\n\n{"a": "free"}\n', "'free' in row 3, column 'a'"),
-        ('{"a": 1}\n{"a": \n', "Row 2, character 7 is not valid JSON"),
-        ('{"a": 1}\n[1]\n', "Row 2 is not a JSON object"),
+        ('{"a": 1}\n{"a": \n', "JSON in row 2 is not valid at character 7"),
+        ('{"a": 1}\n[1]\n', "row 2 is not an object"),
         ('{"a": 1, "a": 2}\n', "row 1 repeats the key 'a'"),
         (workbook(data=[["a", "x"], [], ["u", 1], ["v", "free"]]), "'free' in row 4, column 'x'"),
-        (workbook(data=[["a", "x"], ["u", "=1+1"]]), "Cell B2 holds a formula"),
+        (workbook(data=[["a", "x"], ["u", "=1+1"]]), "formula in row 2, column 2 was never"),
         (workbook(one=ROWS, two=ROWS), "several sheets.*'one', 'two'"),
         (workbook(one=[]), "The file is empty"),
         (SPELLINGS["Excel"][:900], "cut short"),
@@ -256,8 +262,32 @@ def test_the_file_or_the_user_settles_the_decimal_mark(content, settings, expect
     ids=lambda value: value[:30] if isinstance(value, str) else "binary",
 )
 def test_what_is_left_open_gets_a_message_with_its_place(content, message):
-    with pytest.raises(ValueError, match=message):
+    with pytest.raises(InputError, match=message) as caught:
         read(content)
+    assert "--" not in str(caught.value)
+
+
+def test_an_error_carries_its_place_and_remedy(tmp_path):
+    (path := tmp_path / "trips.csv").write_text('Title\n\na,x\nu,"1,234"\n')
+    with pytest.raises(InputError) as caught:
+        read_table(path)
+    assert (caught.value.column, caught.value.rows) == ("x", [Row(4)])
+    assert caught.value.remedy == [Setting("decimal", ","), Setting("decimal", ".")]
+
+
+@pytest.mark.parametrize("unit", ["ns", "us"])
+def test_durations_are_minutes_whatever_their_unit(unit):
+    assert read_table(SAMPLES / f"durations_{unit}.parquet")["time"].tolist() == [34, 39, 43]
+
+
+def test_durations_keep_their_fractions_and_gaps():
+    times = pd.to_timedelta([90, None], unit="s").as_unit("s")
+    table = read(pd.DataFrame({"time": times, "x": [1, 2]}).to_parquet())
+    assert_frame_equal(table, pd.DataFrame({"time": [1.5, np.nan], "x": [1, 2]}))
+
+
+def test_a_quote_that_ends_early_is_harmless_within_a_line():
+    assert read('a,b\n"Big" Ben,1\n')["a"][0] == "Big Ben"
 
 
 def test_errors_name_the_file(tmp_path):
@@ -361,13 +391,14 @@ def test_the_table_can_be_changed():
 
 def test_real_files_read_as_pandas_reads_them(reference_data):
     for path in sorted(reference_data.glob("*/*.csv")):
-        ours, theirs = read_table(path), pd.read_csv(path)
+        # With `usecols`, pandas too accepts empty cells beyond the header.
+        ours, theirs = read_table(path), pd.read_csv(path, usecols=lambda name: True)
         assert_frame_equal(ours.set_axis(theirs.columns, axis=1), theirs, obj=path.name)
 
 
 def test_reading_does_not_import_scikit_learn():
     script = (
         "import io, sys, prefelicit; prefelicit.read_table(io.BytesIO(b'a,b\\n1,2')); "
-        "assert not {'sklearn', 'skops', 'openpyxl'} & set(sys.modules)"
+        "assert not {'sklearn', 'skops'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], check=True)

@@ -60,6 +60,16 @@ def test_gaps_and_other_types():
     assert written(table.iloc[:0]) == b"a,b,c,d,e\n"
 
 
+def test_numbers_keep_every_digit_and_whole_ones_get_no_point():
+    table = pd.DataFrame({"a": [7, np.nan, 1 / 3], "b": np.float32([0.1, 10, 1e20])}, [5, 5, 2])
+    assert written(table) == b"a,b\n7,0.1\n,10\n0.3333333333333333,1e+20\n"
+
+
+@pytest.mark.parametrize("separator", ";|\t\r")
+def test_another_dialect_cannot_split_a_formula_off(separator):
+    assert f'"x{separator}=1"'.encode() in written(pd.DataFrame({"a": [f"x{separator}=1"]}))
+
+
 def test_appended_rows_read_back(tmp_path):
     rows = [{"a": "=1+1", "b": "x,\ny", "grade": -1}, {"a": "007", "b": "é", "grade": 2}]
     for row in rows:
