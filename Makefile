@@ -1,36 +1,46 @@
+VENV ?= .venv
+ifeq ($(OS),Windows_NT)
+PYTHON ?= python
+SCRIPTS := Scripts
+else
 PYTHON ?= python3
-BIN := .venv/bin
+SCRIPTS := bin
+endif
+BIN := $(VENV)/$(SCRIPTS)
+OLDEST := .venv-oldest/$(SCRIPTS)
+# Windows has no `touch`.
+TOUCH = $(PYTHON) -c "import pathlib; pathlib.Path('$@').touch()"
 
 .PHONY: demo test test-oldest lint
 
-demo: .venv/installed
+demo: $(VENV)/installed
 	$(BIN)/prefelicit train --config configs/routes.yaml
 	$(BIN)/prefelicit rank out/routes.skops data/new_routes.csv --query query
 
-test: .venv/installed-dev
+test: $(VENV)/installed-dev
 	$(BIN)/pytest -q -n 2
 
 # Old libraries use what their own, newer dependencies have deprecated.
 test-oldest: .venv-oldest/installed
-	.venv-oldest/bin/pytest -q -n 2 -W ignore::DeprecationWarning
+	$(OLDEST)/pytest -q -n 2 -W ignore::DeprecationWarning
 
-lint: .venv/installed-dev
+lint: $(VENV)/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-.venv/installed: pyproject.toml
-	$(PYTHON) -m venv .venv
+$(VENV)/installed: pyproject.toml
+	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install -q -e .
-	touch $@
+	$(TOUCH)
 
-.venv/installed-dev: .venv/installed
-	$(BIN)/pip install -q -e '.[test,lint]'
-	touch $@
+$(VENV)/installed-dev: $(VENV)/installed
+	$(BIN)/pip install -q -e ".[test,lint]"
+	$(TOUCH)
 
 # Every "name>=version" in pyproject.toml becomes a pin.
 .venv-oldest/installed: pyproject.toml
 	$(PYTHON) -m venv .venv-oldest
 	grep -oE '"[a-z][^"]*>=[0-9.]+"' $< | sed -E 's/"|\[.*\]//g; s/>=/==/' > .venv-oldest/pins.txt
-	.venv-oldest/bin/pip install -q -c .venv-oldest/pins.txt -e '.[test]'
-	touch $@
+	$(OLDEST)/pip install -q -c .venv-oldest/pins.txt -e ".[test]"
+	$(TOUCH)

@@ -1,15 +1,19 @@
 """Timing and peak memory, shared by the benchmarks."""
 
+import math
 import multiprocessing
 import resource
 import time
 from concurrent.futures import ProcessPoolExecutor
 
 
-def best_time(action, repeats=3):
-    """Return the shortest of some runs, in seconds, and the last run's result."""
+def best_time(action, repeats=3, budget=math.inf):
+    """Return the shortest of some runs, in seconds, and the last run's result.
+
+    No further run starts once `budget` seconds are spent.
+    """
     seconds = []
-    for _ in range(repeats):
+    while len(seconds) < repeats and sum(seconds) < budget:
         start = time.perf_counter()
         result = action()
         seconds.append(time.perf_counter() - start)

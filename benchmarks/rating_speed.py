@@ -8,11 +8,10 @@ peer that takes rows; the last column gives choix a matrix that NumPy has counte
 
 import multiprocessing
 import os
-import resource
 import subprocess
 import tempfile
-import time
 import warnings
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -21,10 +20,13 @@ import pandas as pd
 from scipy import sparse, special
 from sklearn.linear_model import LogisticRegression
 
+from benchmarks.measuring import alone, best_time, header, row
 from prefelicit import PairedComparisonModel, as_grades
 
 PEER_SECONDS = 8
 SAME_OPTIMUM = 0.01  # in log-likelihood
+# scikit-learn 1.10 replaces C by alpha = 1 / C.
+UNPENALISED = {"alpha": 0} if "alpha" in LogisticRegression().get_params() else {"C": np.inf}
 
 ARENA_RANK = """
 import sys, time
@@ -66,7 +68,7 @@ def by_scikit_learn(X, y):
     a, b, items = codes_of(X)
     rows = np.arange(0, 2 * len(y) + 1, 2)
     design = sparse.csr_array((np.tile([1.0, -1.0], len(y)), np.column_stack([a, b]).ravel(), rows))
-    model = LogisticRegression(C=np.inf, fit_intercept=False, solver="newton-cg", tol=1e-8)
+    model = LogisticRegression(**UNPENALISED, fit_intercept=False, solver="newton-cg", tol=1e-8)
     return pd.Series(model.fit(design, y).coef_[0], items)
 
 
@@ -103,14 +105,8 @@ PEERS = [
 ]
 
 
-def best_time(function, *arguments):
-    """Return the shortest of the runs that fit in a second and a half, and the result."""
-    times = []
-    while sum(times) < 1.5 and len(times) < 200:
-        start = time.perf_counter()
-        result = function(*arguments)
-        times.append(time.perf_counter() - start)
-    return min(times), result
+def timed(function, *arguments):
+    return best_time(partial(function, *arguments), repeats=200, budget=1.5)
 
 
 def time_peer(peer, case, pipe):
@@ -118,20 +114,15 @@ def time_peer(peer, case, pipe):
     X, y = simulate(*case)
     peer(*simulate(5, 200))
     pipe.send(None)
-    seconds, strengths = best_time(peer, X, y)
+    seconds, strengths = timed(peer, X, y)
     margins = strengths[X.a].to_numpy() - strengths[X.b].to_numpy()
     pipe.send((seconds, special.log_expit(y * margins).sum()))
 
 
-def measure_memory(pipe):
+def time_many_items():
     X, y = simulate(100_000, 2_000_000)
-    pipe.send(None)
-    start = time.perf_counter()
-    model = PairedComparisonModel().fit(X, y)
-    fitted = time.perf_counter()
-    model.leaderboard()
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    pipe.send((fitted - start, time.perf_counter() - fitted, peak))
+    fit, model = best_time(partial(PairedComparisonModel().fit, X, y), repeats=1)
+    return fit, best_time(model.leaderboard, repeats=1)[0]
 
 
 def in_process(function, *arguments, limit):
@@ -150,8 +141,8 @@ def in_process(function, *arguments, limit):
 
 def compare(name, case, peers):
     X, y = simulate(*case)
-    exact, model = best_time(PairedComparisonModel(prior=None).fit, X, y)
-    default, _ = best_time(PairedComparisonModel().fit, X, y)
+    exact, model = timed(PairedComparisonModel(prior=None).fit, X, y)
+    default, _ = timed(PairedComparisonModel().fit, X, y)
     cells, rivals = [], []
     for module, peer in PEERS:
         if module not in peers or not find_spec(module):
@@ -164,8 +155,7 @@ def compare(name, case, peers):
             cells.append(show(found[0]))
             rivals += [found[0]] * (peer is not by_choix_tallied)
     cells.insert(-1, f"{min(rivals) / exact:.1f}×" if rivals else "")
-    row = [name, show(exact), f"{show(default)} ({default / exact:.1f}×)", *cells]
-    print(f"| {' | '.join(row)} |", flush=True)
+    row(name, show(exact), f"{show(default)} ({default / exact:.1f}×)", *cells)
 
 
 def arena():
@@ -190,12 +180,11 @@ def arena():
             votes.to_parquet(path := Path(scratch, "votes.parquet"))
             output = subprocess.check_output([python, "-c", ARENA_RANK, path], text=True)
         theirs = min(map(float, output.split()))
-    print(f"\n| {len(votes):,} arena votes, with intervals | Ours | arena-rank | Lead |")
-    print("|---|---|---|---|")
+    header(f"{len(votes):,} arena votes, with intervals", "Ours", "arena-rank", "Lead")
     for name, grades in ours.items():
-        seconds = best_time(rate, grades)[0]
-        rival = f"{show(theirs)} | {theirs / seconds:.0f}×" if theirs else "not run | "
-        print(f"| From {name} | {show(seconds)} | {rival} |")
+        seconds = timed(rate, grades)[0]
+        rival = (show(theirs), f"{theirs / seconds:.0f}×") if theirs else ("not run", "")
+        row(f"From {name}", show(seconds), *rival)
 
 
 def show(seconds):
@@ -204,9 +193,9 @@ def show(seconds):
 
 def main():
     # First, because a child process inherits its parent's peak memory.
-    fit, board, peak = in_process(measure_memory, limit=None)
-    peers = "scikit-learn | evalica | choix | Lead | choix, tallied first"
-    print(f"| Items / comparisons | Exact | Default | {peers} |\n" + "|---" * 8 + "|")
+    (fit, board), peak = alone(time_many_items)
+    peers = "scikit-learn", "evalica", "choix", "Lead", "choix, tallied first"
+    header("Items / comparisons", "Exact", "Default", *peers)
     everyone = "sklearn", "evalica", "choix"
     compare("200 / 2,000,000", (200, 2_000_000), everyone)
     # evalica and choix hold several items-by-items matrices.
@@ -214,8 +203,8 @@ def main():
     compare("2,000 / 200,000, 40 neighbours", (2_000, 200_000, 40), everyone)
     compare("20 / 500", (20, 500), everyone)
     arena()
-    print("\n| Items / comparisons | Default fit | Leaderboard | Peak memory |\n|---|---|---|---|")
-    print(f"| 100,000 / 2,000,000 | {show(fit)} | {show(board)} | {peak:.2f} GB |")
+    header("Items / comparisons", "Default fit", "Leaderboard", "Peak memory")
+    row("100,000 / 2,000,000", show(fit), show(board), f"{peak:.2f} GB")
 
 
 if __name__ == "__main__":

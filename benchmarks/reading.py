@@ -6,13 +6,13 @@ Run with `python -m benchmarks.reading`. The data is synthetic; each time is the
 import subprocess
 import sys
 import tempfile
-import timeit
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from benchmarks.measuring import best_time, header, row
 from prefelicit.files import read_table, write_csv
 
 ROWS = 1_000_000
@@ -40,13 +40,9 @@ def votes(n_rows):
     return pd.DataFrame({"left": left, "right": right, "outcome": rng.integers(-1, 2, n_rows)})
 
 
-def seconds(action):
-    return min(timeit.repeat(action, number=1, repeat=3))
-
-
 def report(name, ours, theirs):
-    ours, theirs = seconds(ours), seconds(theirs)
-    print(f"| {name} | {ours:.3f} | {theirs:.3f} | {ours / theirs:.2f} |", flush=True)
+    ours, theirs = best_time(ours)[0], best_time(theirs)[0]
+    row(name, f"{ours:.3f}", f"{theirs:.3f}", f"{ours / theirs:.2f}")
 
 
 def write(table, path):
@@ -57,7 +53,7 @@ def write(table, path):
 def main():
     log = choice_log(ROWS)
     european = {"sep": ";", "decimal": ",", "encoding": "cp1252"}
-    print("| Job | prefelicit (s) | pandas (s) | Ratio |\n|---|--:|--:|--:|")
+    header("Job", "prefelicit (s)", "pandas (s)", "Ratio")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "table"
         for name, table, dialect in [
@@ -82,8 +78,8 @@ def main():
         report(f"Write CSV, {ROWS:,} rows", partial(write, log, path), theirs)
 
     command = [sys.executable, "-m", "prefelicit", "--help"]
-    start = seconds(partial(subprocess.run, command, check=True, capture_output=True))
-    print(f"| `prefelicit --help` | {start:.3f} | | |")
+    start, _ = best_time(partial(subprocess.run, command, check=True, capture_output=True))
+    row("`prefelicit --help`", f"{start:.3f}", "", "")
 
 
 if __name__ == "__main__":

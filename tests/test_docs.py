@@ -13,13 +13,17 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.MULTILINE | re.DOTALL)
 EXAMPLES = [page for page in PAGES if BLOCK.search(page.read_text(encoding="utf-8"))]
+PRELUDE = """
+import subprocess, warnings
+warnings.filterwarnings("error", category=DeprecationWarning, module="__main__|prefelicit")
+"""
 
 
 @pytest.mark.parametrize("page", EXAMPLES, ids=lambda page: page.name)
 def test_the_examples_run_in_order(page, tmp_path):
     for folder in ("data", "configs", "pipelines"):
         shutil.copytree(ROOT / folder, tmp_path / folder)
-    steps = ["import subprocess"] + [
+    steps = [PRELUDE] + [
         code if language == "python" else f"subprocess.check_call(['bash', '-ec', {code!r}])"
         for language, code in BLOCK.findall(page.read_text(encoding="utf-8"))
     ]
@@ -27,6 +31,7 @@ def test_the_examples_run_in_order(page, tmp_path):
         name: value for name, value in os.environ.items() if not name.startswith("MLFLOW")
     }
     environment["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    environment["PYTHONWARNINGS"] = "error::FutureWarning"
     result = subprocess.run(
         [sys.executable, "-c", "\n".join(steps)],
         cwd=tmp_path,

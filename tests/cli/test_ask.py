@@ -42,7 +42,14 @@ def test_a_real_terminal_with_a_kill_an_interrupt_and_a_resume():
 
     def start():
         line = ["-m", "prefelicit", "ask", "flats.csv"]
-        return pexpect.spawn(sys.executable, line, encoding="utf-8", timeout=60)
+        return pexpect.spawn(
+            sys.executable,
+            line,
+            encoding="utf-8",
+            timeout=60,
+            # A test run that a shell started in the background would pass on an ignored Ctrl-C.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
 
     def question(child, number, key=""):
         child.expect_exact(f"Question {number}.")

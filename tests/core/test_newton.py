@@ -17,9 +17,10 @@ LATENT = MATRIX @ [1, -2, 0.5] + RNG.logistic(size=300)
 def test_two_options_equal_scikit_learn():
     levels = np.sign(LATENT).astype(int)
     mode = find_mode(DESIGN, GradedLikelihood(LINKS["logit"], levels), np.full(3, 2.0))
-    peer = LogisticRegression(C=0.5, fit_intercept=False, tol=1e-12, solver="newton-cg")
+    peer = LogisticRegression(fit_intercept=False, tol=1e-12, solver="newton-cg")
+    peer.fit(MATRIX, levels, sample_weight=0.5)  # as C=0.5, whose name varies by version
     assert mode.converged
-    assert mode.coef == pytest.approx(peer.fit(MATRIX, levels).coef_[0], abs=1e-7)
+    assert mode.coef == pytest.approx(peer.coef_[0], abs=1e-7)
 
 
 @pytest.mark.parametrize("link", LINKS)

@@ -57,7 +57,7 @@ def path(tmp_path):
         CalibratedClassifierCV(LogisticRegression(), cv=2),
         make_pipeline(SimpleImputer(), MinMaxScaler(), SplineTransformer(), LogisticRegression()),
         make_pipeline(make_column_transformer((MinMaxScaler(), [0])), LogisticRegression()),
-        GridSearchCV(LogisticRegression(), {"C": [1, 2]}, cv=2, scoring="neg_log_loss"),
+        GridSearchCV(LogisticRegression(), {"tol": [1e-4, 1e-3]}, cv=2, scoring="neg_log_loss"),
     ],
     ids=lambda model: type(model).__name__,
 )
@@ -72,7 +72,7 @@ def test_the_papers_steps_in_a_search(basis, path):
     steps = make_pipeline(
         PairDifference(make_pipeline(MinMaxScaler(), basis(6))), LogisticRegression()
     )
-    grid = {"logisticregression__C": [1, 2]}
+    grid = {"logisticregression__tol": [1e-4, 1e-3]}
     search = GridSearchCV(steps, grid, cv=2, scoring=kendall_scorer).fit(pairs, Y)
     save(search, path)
     assert_array_equal(load(path).predict_proba(pairs), search.predict_proba(pairs))

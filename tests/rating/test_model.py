@@ -49,9 +49,10 @@ def test_exact_fit_against_a_general_optimiser():
 
 def test_fixed_prior_is_ridge_regression():
     X, y, _ = simulate(0, cuts=[0])
-    ridge = LogisticRegression(C=0.25, fit_intercept=False, solver="newton-cholesky", tol=1e-12)
+    ridge = LogisticRegression(fit_intercept=False, solver="newton-cholesky", tol=1e-12)
     model = PairedComparisonModel(prior=0.5).fit(X, y > 0)
-    assert_allclose(model.strengths_, ridge.fit(design(X), y > 0).coef_[0], atol=1e-7)
+    ridge.fit(design(X), y > 0, sample_weight=0.25)  # as C=0.25, whose name varies by version
+    assert_allclose(model.strengths_, ridge.coef_[0], atol=1e-7)
     assert (model.predict(X) == ridge.predict(design(X))).all()
 
 

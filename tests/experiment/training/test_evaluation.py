@@ -23,11 +23,14 @@ def evaluate(**settings):
 def test_the_baseline_is_the_unpenalised_logit_on_whole_queries():
     data, result = evaluate()
     differences = data.X.filter(like="_a").to_numpy() - data.X.filter(like="_b").to_numpy()
-    logit = LogisticRegression(C=1e12, fit_intercept=False, solver="newton-cholesky", tol=1e-10)
+    logit = LogisticRegression(fit_intercept=False, solver="newton-cholesky", tol=1e-10)
+    unpenalised = {"sample_weight": np.full(len(data.y), 1e12)}  # the data outweigh the penalty
     figures = result.figures.set_index(["held_out", "model"])
     for name, splitter in [("known users", KnownUserSplit(3)), ("new users", NewUserSplit(3))]:
         folds = list(splitter.split(data.X))
-        p = cross_val_predict(logit, differences, data.y, cv=folds, method="predict_proba")[:, 1]
+        p = cross_val_predict(
+            logit, differences, data.y, cv=folds, method="predict_proba", params=unpenalised
+        )[:, 1]
         expected = [np.mean((p > 0.5) != (data.y > 0)), log_loss(data.y, p), 240]
         assert figures.loc[name, "linear logit"].tolist() == pytest.approx(expected, abs=1e-5)
 
