@@ -40,7 +40,7 @@ def check_ragged_rows(
     names = [tidy(name) for name in header]
     width = max(number for number, name in enumerate(names, 1) if name)
     short = lengths < width
-    uneven = short | (lengths != np.bincount([len(header), *lengths[~short]]).argmax())
+    uneven = short | (lengths != np.bincount(np.append(lengths[~short], len(header))).argmax())
     if not uneven.any():
         return
     steps = np.diff(lengths, prepend=len(header), append=-1) != 0

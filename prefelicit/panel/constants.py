@@ -1,7 +1,7 @@
 """Experts who always give the same score.
 
-Such an expert has no noise at all, so a fit would take them for the best and draw every level
-to their score. Their scores say nothing of the projects, and are set aside.
+Their scores have zero variance, so a fit would rate them the most precise and pull every level
+towards their score. The scores carry no information about the projects, and are left out.
 """
 
 from collections.abc import Callable
@@ -13,9 +13,9 @@ from prefelicit.core.arrays import Floats
 from prefelicit.panel.estimates import ConstantsPredictor, Fit
 from prefelicit.panel.jury import Jury
 
-_BY_CHANCE = 0.05  # that any expert of the panel is set aside for a mere run of equal scores
+_FALSE_ALARM_RATE = 0.05  # over the whole panel, by Bonferroni's bound
 _FEWEST_SCORES = 4
-_LOG_SPREAD_DOUBT = 0.5
+_LOG_SPREAD_SD = 0.5
 
 
 def fit_without_constants(jury: Jury, fit: Callable[[Jury], Fit]) -> Fit:
@@ -36,7 +36,7 @@ def fit_without_constants(jury: Jury, fit: Callable[[Jury], Fit]) -> Fit:
     )
     found = rest.estimates
     widest = max(np.log(jury.top), found.log_spreads[0].max() + np.log(2))
-    log_spreads = np.where(kept, found.log_spreads[:, position], [[widest], [_LOG_SPREAD_DOUBT**2]])
+    log_spreads = np.where(kept, found.log_spreads[:, position], [[widest], [_LOG_SPREAD_SD**2]])
     counts = np.bincount(jury.expert)
     level, variance = jury.by_expert(found.projects[:, jury.project]) / counts
     offsets = np.where(kept, found.offsets[:, position], [constants - level, variance / counts])
@@ -54,9 +54,9 @@ def find_constants(jury: Jury) -> Floats:
     one_score[jury.expert] = jury.scores
     is_constant = jury.by_expert(jury.scores != one_score[jury.expert]) == 0
     counts = np.bincount(jury.expert)
-    # The chance of a run is judged by the commonest score of the experts whose scores vary.
+    # Bound the chance of repeating a score by the frequency of the other experts' commonest one.
     varied = np.rint(jury.scores[~is_constant[jury.expert]]).astype(np.intp)
     commonest = (np.bincount(varied).max(initial=0) + 1) / (len(varied) + 1)
     chance = commonest ** (counts - 1.0) * jury.n_experts
-    is_constant &= (counts >= _FEWEST_SCORES) & (chance < _BY_CHANCE)
+    is_constant &= (counts >= _FEWEST_SCORES) & (chance < _FALSE_ALARM_RATE)
     return np.where(is_constant, one_score, np.nan)

@@ -1,4 +1,4 @@
-"""The correlation of two sets of levels that are both known only roughly."""
+"""The correlation of two sets of levels that are both measured with error."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ def level_correlation(first: Floats, second: Floats, confidence: float) -> Float
     """Return the posterior median of the true levels' correlation, and its interval.
 
     Each argument holds posterior means and variances, of shape (2, n). The plain correlation of
-    the means is too near 0: person i's estimates correlate by ρ √(r_i r'_i), where a reliability
+    the means is attenuated: person i's estimates correlate by ρ √(r_i r'_i), where a reliability
     r is the share of the levels' variance that the scores have explained. ρ has a flat prior.
     """
     (x, x_reliability), (y, y_reliability) = _standardise(first), _standardise(second)
@@ -20,7 +20,7 @@ def level_correlation(first: Floats, second: Floats, confidence: float) -> Float
     for cell, rho in enumerate((_GRID[1:] + _GRID[:-1]) / 2):
         seen = rho * attenuation
         terms = np.log1p(-(seen**2)) + (x**2 - 2 * seen * x * y + y**2) / (1 - seen**2)
-        # Centring and scaling used up two people's worth of evidence.
+        # Centring and scaling cost two degrees of freedom.
         log_likelihood[cell] = -0.5 * terms.mean() * (len(x) - 2)
     below = np.append(0, np.exp(log_likelihood - log_likelihood.max()).cumsum())
     return np.interp([0.5, (1 - confidence) / 2, (1 + confidence) / 2], below / below[-1], _GRID)

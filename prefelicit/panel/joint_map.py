@@ -3,7 +3,8 @@
     Σ_scores ln P(score | L, q / E) + Σ_projects ln P(L | C, p)
 
 Given E, p and q, the network of one author is a tree, so the best C and L are found exactly.
-The search is therefore over E, p and q alone: all of them where they are few, else by ascent.
+The search is therefore over E, p and q alone: exhaustive if the space is small, and otherwise
+by coordinate ascent.
 """
 
 from dataclasses import dataclass
@@ -16,10 +17,10 @@ from prefelicit.core.arrays import Floats, Ints
 from prefelicit.panel.estimates import Estimates, Fit, MarkPredictor
 from prefelicit.panel.jury import Jury, blocks
 from prefelicit.panel.laws import log_bell
-from prefelicit.panel.ranges import Ranges
+from prefelicit.panel.ranges import SearchRanges
 
 _BUDGET = 3e7  # array elements that one pass over trial settings may touch
-_GAIN = 1e-9
+_MIN_IMPROVEMENT = 1e-9
 
 
 @dataclass(frozen=True)
@@ -29,9 +30,9 @@ class JointMap:
     is_exact: bool
 
 
-def fit_joint_map(jury: Jury, ranges: Ranges, start: Floats, max_iter: int) -> JointMap:
+def fit_joint_map(jury: Jury, ranges: SearchRanges, start: Floats, max_iter: int) -> JointMap:
     """Maximise the joint probability. `start` holds a first guess at the projects' levels."""
-    search = _Search(jury, ranges)
+    search = _MapSearch(jury, ranges)
     sizes = [len(ranges.experts)] * jury.n_experts + [len(ranges.p), len(ranges.q)]
     is_exact = np.log(sizes).sum() + np.log(search.cost) <= np.log(10 * _BUDGET)
     if is_exact:
@@ -53,10 +54,10 @@ def fit_joint_map(jury: Jury, ranges: Ranges, start: Floats, max_iter: int) -> J
     return JointMap(fit, search.best(setting[None])[1], bool(is_exact))
 
 
-class _Search:
+class _MapSearch:
     """A setting is a row of positions in the ranges: one for each expert, then p's and q's."""
 
-    def __init__(self, jury: Jury, ranges: Ranges) -> None:
+    def __init__(self, jury: Jury, ranges: SearchRanges) -> None:
         self.jury, self.ranges = jury, ranges
         self.n_marks = jury.top + 1
         self.marks = np.rint(jury.scores).astype(np.intp)
@@ -66,8 +67,8 @@ class _Search:
         self.transitions = log_bell(ranges.authors, ranges.p[:, None], jury.top)
         self.named = np.flatnonzero(jury.author < jury.n_named_authors)
         self.anonymous = np.flatnonzero(jury.author >= jury.n_named_authors)
-        self._by_project = _adder(jury.project, jury.n_projects)
-        self._by_author = _adder(jury.author[self.named], jury.n_named_authors)
+        self._by_project = _indicator_matrix(jury.project, jury.n_projects)
+        self._by_author = _indicator_matrix(jury.author[self.named], jury.n_named_authors)
         self.cost = self.n_marks * (len(self.marks) + len(self.named) * len(ranges.authors))
 
     def best(self, settings: Ints) -> tuple[Ints, float]:
@@ -91,9 +92,9 @@ class _Search:
         setting, value = self.best(self._setting_for(projects)[None])
         for n_iter in range(1, max_iter + 1):
             trial, trial_value = self.best(self._setting_for(self.levels(setting)[1])[None])
-            if trial_value < value + _GAIN and 3 * len(setting) * self.cost < _BUDGET:
+            if trial_value < value + _MIN_IMPROVEMENT and 3 * len(setting) * self.cost < _BUDGET:
                 trial, trial_value = self.best(self._neighbours(setting))
-            if trial_value < value + _GAIN:
+            if trial_value < value + _MIN_IMPROVEMENT:
                 return setting, n_iter, True
             setting, value = trial, trial_value
         return setting, max_iter, False
@@ -103,12 +104,12 @@ class _Search:
         at each level with their projects at their best. Settings are the middle axis."""
         own = settings.T[self.jury.expert]
         scores = self.bells[settings[:, -1], own, :, self.marks[:, None]]
-        projects = _add(self._by_project, scores)
+        projects = _sum_by_group(self._by_project, scores)
         transitions, named = self.transitions[settings[:, -2]], projects[self.named]
         best = np.full((len(named), *transitions.shape[:2]), -np.inf)
         for level in range(self.n_marks):
             np.maximum(best, named[:, :, level, None] + transitions[:, :, level], out=best)
-        return projects, _add(self._by_author, best)
+        return projects, _sum_by_group(self._by_author, best)
 
     def _setting_for(self, projects: Ints) -> Ints:
         """Return the best setting given the projects' levels."""
@@ -137,12 +138,12 @@ class _Search:
         return np.vstack([singles, shifted])
 
 
-def _adder(groups: Ints, n_groups: int) -> sparse.csr_array:
+def _indicator_matrix(groups: Ints, n_groups: int) -> sparse.csr_array:
     members = np.arange(len(groups))
     return sparse.csr_array((np.ones(len(groups)), (groups, members)), (n_groups, len(groups)))
 
 
-def _add(adder: sparse.csr_array, values: Floats) -> Floats:
+def _sum_by_group(indicators: sparse.csr_array, values: Floats) -> Floats:
     _, n_settings, n_levels = values.shape
-    sums = adder @ values.reshape(len(values), n_settings * n_levels)
+    sums = indicators @ values.reshape(len(values), n_settings * n_levels)
     return sums.reshape(len(sums), n_settings, n_levels)

@@ -46,9 +46,10 @@ class Jury:
     def rough_spreads(self) -> tuple[float, float]:
         """Return moment estimates of the spread of all scores, and of those of one project.
 
-        Where no project has two scores, nothing tells noise from real differences. An even
-        split then gives errors of the stated size whichever is the truth.
+        If no project has two scores, noise and real differences are not identified. The variance
+        is then split evenly, which gives calibrated errors whichever of them dominates.
         """
+        # Rounding adds a variance of 1/12, and the last term is a weak prior for tiny panels.
         total = self.scores.var() + 1 / 12 + (self.top / 4) ** 2 / len(self.scores)
         counts = np.bincount(self.project, minlength=self.n_projects)
         means = self.by_project(self.scores) / np.maximum(counts, 1)

@@ -1,4 +1,4 @@
-"""The two laws of a score given a level, both in steps of the scale."""
+"""The two distributions of a score given a level, both in steps of the scale."""
 
 import numpy as np
 from numpy.typing import ArrayLike

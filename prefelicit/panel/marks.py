@@ -10,7 +10,7 @@ from prefelicit.panel.laws import log_bell
 from prefelicit.panel.population import WEIGHTS, Spreads, Width
 
 _TINY = 1e-12
-_PSEUDO_AUTHORS = 3.0  # at each mark
+_PSEUDO_AUTHORS = 3.0  # Dirichlet prior count at each mark
 
 
 class MarkBeliefs:
@@ -44,7 +44,7 @@ class MarkBeliefs:
             cavity /= cavity.sum(axis=0)
             likelihood = likelihoods.take(self._cell[rows], axis=2)
             evidence[:, rows] = np.einsum("kmi,mi->ki", likelihood, cavity)
-            # Dividing by the evidence takes this score out of what is known of its expert.
+            # Dividing by the evidence gives the cavity of the expert's spread.
             message = np.einsum("kmi,ki->mi", likelihood, weights / evidence[:, rows])
             self._messages[:, rows] = message
         self.log_score = float(-np.log(WEIGHTS @ (1 / evidence)).sum())
@@ -52,7 +52,7 @@ class MarkBeliefs:
         self._pass_through_authors(learn)
 
     def progress(self) -> Floats:
-        """The means and variances whose settling ends the fit."""
+        """Return the means and variances that the convergence test watches."""
         return moments(self.projects)
 
     def estimates(self) -> Estimates:
@@ -90,7 +90,7 @@ class MarkBeliefs:
         jury, transition = self.jury, self._transition()
         scores = softmax(jury.by_project(np.log(self._messages)), axis=0)
         upward = transition @ scores
-        # No author is counted in their own prior, which would flatter this model's log score.
+        # Leave each author out of their own empirical prior, or the log score is optimistic.
         log_prior = np.log(self._counts[:, None] - self.authors)
         self.authors = softmax(log_prior + jury.by_author(np.log(upward)), axis=0)
         cavity = self.authors.take(jury.author, axis=1) / upward

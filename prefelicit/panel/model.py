@@ -172,8 +172,8 @@ class ExpertPanelModel(RegressorMixin, BaseEstimator):
         """Return how people's levels as authors and as experts correlate.
 
         A person is an id that occurs in both columns. The result holds `correlation`, `low`,
-        `high` and `n_people`. It allows for the doubt in both levels, which draws the plain
-        correlation of the two tables towards 0.
+        `high` and `n_people`. It corrects for the errors in both levels, which attenuate the plain
+        correlation of the two tables.
         """
         check_is_fitted(self)
         _check_confidence(confidence)
@@ -204,7 +204,7 @@ class ExpertPanelModel(RegressorMixin, BaseEstimator):
         return found.fit
 
     def _quantile(self, confidence: float) -> float:
-        """Student's, since a small jury leaves the spreads themselves in doubt."""
+        """Return Student's quantile, because the spreads are themselves estimated."""
         _check_confidence(confidence)
         freedom = max(self._n_scores["project"].sum() / 2, 3)
         return float(stdtrit(freedom, (1 + confidence) / 2))

@@ -9,49 +9,49 @@ from prefelicit.panel.jury import Jury
 NODES = np.sqrt(3) * np.array([-1.0, 0.0, 1.0])
 WEIGHTS = np.array([1.0, 4.0, 1.0]) / 6
 
-# Neighbours in the network each explain the whole of a shared misfit, so full steps overshoot.
+# All nodes update in parallel and each corrects a shared residual, so undamped steps overshoot.
 DAMPING = 0.6
 _LONGEST_LOG_STEP = 0.5
 
 
-def pace(learn: bool) -> float:
-    """Shorter steps, once the priors are fixed, end what oscillation is left."""
+def step_size(learn: bool) -> float:
+    """Return the step size. It shrinks once the priors are fixed, to stop any oscillation."""
     return 1.0 if learn else 0.4
 
 
 class Width:
-    """A standard deviation under a log-normal prior, which keeps a small jury's from 0."""
+    """A standard deviation under a log-normal prior, which keeps it from collapsing to 0."""
 
-    def __init__(self, guess: float, doubt: float = 1.0) -> None:
+    def __init__(self, guess: float, prior_sd: float = 1.0) -> None:
         self.value = guess
-        self._guess, self._doubt = guess, doubt
-        self.log_variance = doubt**2
+        self._guess, self._prior_sd = guess, prior_sd
+        self.log_variance = prior_sd**2
 
     def step(self, slope: float, information: float) -> None:
-        """Take a scoring step, given the likelihood's slope and information in log width."""
-        slope -= np.log(self.value / self._guess) / self._doubt**2
-        self.log_variance = 1 / (information + self._doubt**-2)
+        """Take a Fisher scoring step, given the likelihood's slope and information in log width."""
+        slope -= np.log(self.value / self._guess) / self._prior_sd**2
+        self.log_variance = 1 / (information + self._prior_sd**-2)
         step = np.clip(slope * self.log_variance, -_LONGEST_LOG_STEP, _LONGEST_LOG_STEP)
         self.value *= float(np.exp(DAMPING * step))
 
 
 class Population:
-    """Members drawn from N(centre, width²), each seen through exp(shift·x - precision·x²/2)."""
+    """Members drawn from N(centre, width²), with likelihoods exp(shift·x - precision·x²/2)."""
 
-    def __init__(self, centre: float, centre_doubt: float, width: Width) -> None:
+    def __init__(self, centre: float, centre_sd: float, width: Width) -> None:
         self.centre, self.width = centre, width
-        self._guess, self._doubt = centre, centre_doubt
-        self.centre_variance = centre_doubt**2
+        self._guess, self._prior_sd = centre, centre_sd
+        self.centre_variance = centre_sd**2
 
     def learn(self, precision: Floats, shift: Floats) -> None:
         """Move the centre and the width towards the maximum of their marginal posterior."""
         variance = self.width.value**2
         shrink = 1 / (1 + precision * variance)
         curvature = precision * shrink
-        self.centre_variance = 1 / (curvature.sum() + self._doubt**-2)
-        self.centre = self.centre_variance * (shift @ shrink + self._guess / self._doubt**2)
+        self.centre_variance = 1 / (curvature.sum() + self._prior_sd**-2)
+        self.centre = self.centre_variance * (shift @ shrink + self._guess / self._prior_sd**2)
         slope = (shift - precision * self.centre) * shrink
-        # Less what estimating the centre used up, as in restricted maximum likelihood.
+        # Allow for the estimated centre, as restricted maximum likelihood does.
         free = curvature * (1 - curvature * self.centre_variance)
         excess, expected = slope @ slope - free.sum(), free @ free
         self.width.step(variance * excess, variance * max(2 * variance * expected, abs(excess)))
@@ -66,7 +66,7 @@ class Population:
 class Spreads:
     """Each expert's log spread, as a Gaussian that the scores' likelihood is integrated over.
 
-    A point estimate would let an expert who happens to agree with a level take it over.
+    A point estimate would collapse to 0 for an expert who happens to match the fitted levels.
     """
 
     def __init__(self, n_experts: int, guess: float) -> None:
@@ -92,7 +92,7 @@ class Spreads:
         reach = NODES[-1] * np.sqrt(self.variance)
         slope = (above - below) / (2 * reach)
         # Far from its peak the likelihood is nearly straight, and a parabola would overshoot.
-        # Squared slopes also estimate the information, so a quarter of them is the floor.
+        # So the curvature is at least a quarter of the empirical Fisher information.
         squares = jury.by_expert((log_evidence[-1] - log_evidence[0]) ** 2) / 4
         precision = np.maximum(2 * middle - above - below, squares / 4) / reach**2
         shift = slope + precision * self.mean
@@ -100,8 +100,8 @@ class Spreads:
             self.population.learn(precision, shift)
         mean, variance = self.population.posterior(precision, shift)
         moves = np.array([mean - self.mean, variance - self.variance])
-        # A move that undoes the last one is an oscillation, which a shorter step ends.
-        rates = DAMPING * pace(learn_prior) * np.where(moves * self._last_moves < 0, 0.5, 1)
+        # Halve the step size where the direction has reversed, to damp oscillation.
+        rates = DAMPING * step_size(learn_prior) * np.where(moves * self._last_moves < 0, 0.5, 1)
         self._last_moves = moves
         self.mean += rates[0] * moves[0].clip(-_LONGEST_LOG_STEP, _LONGEST_LOG_STEP)
         self.variance += rates[1] * moves[1]

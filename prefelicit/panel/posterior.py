@@ -11,19 +11,19 @@ from prefelicit.panel.jury import Jury
 from prefelicit.panel.marks import MarkBeliefs
 from prefelicit.panel.smooth import SmoothBeliefs
 
-# Levels that fall exactly on marks are the bolder claim, and must earn their weight.
+# The prior favours the continuous model, since levels exactly on marks are a stronger assumption.
 _LOG_ODDS_OF_MARKS = -2.0
 _MOST_MARKS = 13
 _TOLERANCE = 2e-3  # root mean square move of the levels in a sweep, in standard errors
 _TRIAL_SWEEPS = 5
-# A model is dropped if this many more sweeps, gaining as its last did, would leave it negligible.
+# Drop a model that would still trail by _NEGLIGIBLE nats after _PATIENCE sweeps like its last.
 _PATIENCE, _NEGLIGIBLE = 20, 15.0
-# Priors that still move after this many sweeps drift along a ridge where the scores say nothing.
+# Fix the hyperparameters after this many sweeps: any later drift is along a flat likelihood.
 _LEARNING_SWEEPS = 40
 
 
 def fit_posterior(jury: Jury, max_iter: int) -> Fit:
-    """Sweep the models side by side until they settle, dropping one that cannot catch up."""
+    """Sweep the models side by side until they converge, dropping one that cannot catch up."""
     models: list[MarkBeliefs | SmoothBeliefs] = [SmoothBeliefs(jury)]
     if jury.top < _MOST_MARKS:
         models.append(MarkBeliefs(jury))
@@ -36,14 +36,14 @@ def fit_posterior(jury: Jury, max_iter: int) -> Fit:
             before, log_score = model.progress(), model.log_score
             model.sweep(learn=n_iter <= _LEARNING_SWEEPS)
             gains[model] = abs(model.log_score - log_score)
-            if n_iter >= _TRIAL_SWEEPS and _has_settled(before, model.progress()):
+            if n_iter >= _TRIAL_SWEEPS and _has_converged(before, model.progress()):
                 moving.remove(model)
         if n_iter >= _TRIAL_SWEEPS:
-            bar = max(map(_merit, models)) - _NEGLIGIBLE
-            models = [m for m in models if _merit(m) + _PATIENCE * gains.get(m, 0) >= bar]
+            bar = max(map(_log_weight, models)) - _NEGLIGIBLE
+            models = [m for m in models if _log_weight(m) + _PATIENCE * gains.get(m, 0) >= bar]
             moving = [model for model in moving if model in models]
 
-    weights = softmax([_merit(model) for model in models])
+    weights = softmax([_log_weight(model) for model in models])
     parts = [model.estimates() for model in models]
     blended = [blend([getattr(part, f.name) for part in parts], weights) for f in fields(Estimates)]
     return Fit(
@@ -57,11 +57,11 @@ def fit_posterior(jury: Jury, max_iter: int) -> Fit:
     )
 
 
-def _merit(model: MarkBeliefs | SmoothBeliefs) -> float:
-    """The log probability of each score given all the others, summed, plus the log prior."""
+def _log_weight(model: MarkBeliefs | SmoothBeliefs) -> float:
+    """Return the leave-one-out log score plus the model's log prior."""
     return model.log_score + _LOG_ODDS_OF_MARKS * isinstance(model, MarkBeliefs)
 
 
-def _has_settled(before: Floats, after: Floats) -> bool:
+def _has_converged(before: Floats, after: Floats) -> bool:
     moves = (after[0] - before[0]) ** 2 + (np.sqrt(after[1]) - np.sqrt(before[1])) ** 2
     return bool(moves.mean() < _TOLERANCE**2 * (after[1].mean() + 1e-4))

@@ -14,7 +14,7 @@ _N_CANDIDATES = 12
 
 
 @dataclass(frozen=True)
-class Ranges:
+class SearchRanges:
     """The values that each unknown may take. All but `experts` are in steps of the scale."""
 
     authors: Floats
@@ -25,12 +25,12 @@ class Ranges:
 
 def read_ranges(
     jury: Jury, scale: Scale, author_levels: Any, expert_levels: Any, p: Any, q: Any
-) -> Ranges:
+) -> SearchRanges:
     """Check the arguments, and fill in what was left as None.
 
-    The joint probability is greatest where every project equals its author, or copies one
-    expert, with no spread at all. So the default candidates stop short of that: p at half the
-    disagreement among a project's scores, and the best expert's spread at a third of it.
+    The joint maximum is degenerate as a spread tends to 0: every project then copies its author
+    or one expert. So by default p is at least half the standard deviation of a project's scores,
+    and the best expert's spread at least a third of it.
     """
     if scale.top >= MAX_VALUES:
         raise ValueError(
@@ -44,7 +44,7 @@ def read_ranges(
     authors = scale.to_steps(_between(ends, scale.step, "author_levels"))
     within = jury.rough_spreads()[1]
     least_p, least_q = max(within / 2, 0.5), max(within / 3, 0.3) * experts[-1]
-    return Ranges(
+    return SearchRanges(
         authors,
         experts,
         _candidates(p, least_p, max(scale.top, 2 * least_p), scale.step, "p"),
@@ -74,7 +74,7 @@ def _candidates(given: Any, least: float, most: float, step: float, name: str) -
 
 
 def _numbers(given: Any) -> Floats:
-    """Return `given` as finite numbers, or else as none."""
+    """Return `given` as finite numbers, or an empty array if it is anything else."""
     try:
         values = np.atleast_1d(np.asarray(given, float))
     except (TypeError, ValueError):

@@ -8,7 +8,7 @@ import numpy as np
 
 from prefelicit.core.arrays import Floats
 
-# Past this many marks a scale is as good as continuous.
+# A scale with more marks is treated as continuous.
 MAX_MARKS = 21
 _FINEST_STEP = 1e-3  # of the scale's length
 _ROUNDING = 1e-6  # of a step
@@ -87,7 +87,7 @@ def _common_step(values: Floats) -> float:
             step = length / n_steps
             if (values != np.rint(values)).any():
                 return step
-            # Scores of only 1, 3 and 5 do not rule out 2, nor do 62 and 85 show a step of 23.
+            # Few whole scores share a large step by chance (1, 3 and 5; or 62 and 85).
             if length <= 10:
                 return 1.0
             return float(math.gcd(round(step), 10)) if len(values) <= 3 else step

@@ -1,7 +1,7 @@
-"""The doubt that remains where groups of experts share few projects.
+"""The extra posterior variance where groups of experts share few projects.
 
-Messages treat experts' offsets as independent. But a sub-jury that is harsh as a whole looks
-just like one with weak projects, so its offsets are uncertain together. This module inverts the
+Message passing treats experts' offsets as independent. But a harsh sub-jury is confounded
+with weak projects, so its offsets are correlated in the posterior. This module inverts the
 offsets' joint precision to find out how much that adds to each level's variance.
 """
 
@@ -15,12 +15,12 @@ MAX_EXPERTS = 1000
 _MAX_OPERATIONS = 3e10
 
 
-def shared_doubt(
+def offset_variances(
     jury: Jury, precision: Floats, offset_variance: float, p_variance: float, author_variance: float
 ) -> tuple[Floats, Floats, Floats] | None:
     """Return the variance that offsets add to projects and to authors, and the offsets' own.
 
-    `precision` is what each score says of level + offset, and the rest are prior variances.
+    `precision` is that of each score's site on level + offset, and the rest are prior variances.
     Offsets are measured from their mean. A panel too large to invert gives None.
     """
     n_experts = jury.n_experts
@@ -31,7 +31,7 @@ def shared_doubt(
     )
     project_variance = 1 / (jury.by_project(precision) + 1 / p_variance)
     borrowed = project_variance / p_variance
-    # How far each level falls when an offset rises by one: an author's, then a project's directly.
+    # Minus the levels' derivatives in the offsets: `of_authors`, and `direct` for projects.
     coupling = sparse.csr_array(
         (precision * borrowed[jury.project], (jury.author[jury.project], jury.expert)),
         (jury.n_authors, n_experts),
@@ -52,7 +52,7 @@ def shared_doubt(
         projects[rows] = np.einsum("ij,ij->i", slopes @ covariance, slopes)
     named = of_authors[: jury.n_named_authors]
     authors = named.multiply(named @ covariance).sum(axis=1)
-    # The messages have counted each offset's doubt given all the others.
+    # Message passing already includes each offset's conditional variance, so subtract it.
     alone = (1 - 1 / n_experts) / joint.diagonal()
     return (
         np.maximum(projects - direct.power(2) @ alone, 0),

@@ -10,7 +10,7 @@ from scipy.stats import norm
 from prefelicit.panel.jury import Jury
 from prefelicit.panel.marks import MarkBeliefs
 from prefelicit.panel.smooth import SmoothBeliefs
-from prefelicit.panel.subjuries import shared_doubt
+from prefelicit.panel.subjuries import offset_variances
 
 TOP = 4
 AUTHOR = np.array([0, 0, 1, 1])
@@ -65,7 +65,7 @@ def test_continuous_posteriors_agree_with_sampling_to_a_tenth_of_a_mark(scores):
     def draw(population, size):
         return rng.normal(population.centre, population.width.value, (n, size))
 
-    kind = rng.choice(3, (n, 4), p=beliefs.kinds)
+    kind = rng.choice(3, (n, 4), p=beliefs.mixture_weights)
     deviations = rng.normal(np.array([0, -2, 2])[kind], np.array([1, 2, 2])[kind])
     levels = draw(beliefs.authors, 2)[:, AUTHOR] + beliefs.p.value * deviations
     gained = draw(beliefs.gains, 3)[:, EXPERT] * (levels[:, PROJECT] - beliefs.middle)
@@ -79,7 +79,7 @@ def test_continuous_posteriors_agree_with_sampling_to_a_tenth_of_a_mark(scores):
     np.testing.assert_allclose([mean, np.sqrt(variance)], expected, atol=0.1)
 
 
-def test_doubt_shared_by_offsets_equals_a_dense_inverse():
+def test_the_variance_that_offsets_add_equals_a_dense_inverse():
     precision = np.random.default_rng(0).uniform(2, 9, 8)
     expert = np.array([0, 1, 0, 1, 2, 3, 2, 3])  # two juries that share no project
     jury = Jury(np.zeros(8), expert, PROJECT, AUTHOR, 4, 2, TOP)
@@ -95,7 +95,7 @@ def test_doubt_shared_by_offsets_equals_a_dense_inverse():
     together = np.diag(slopes @ centring @ covariance @ centring @ slopes.T)
     each = 0.75 / np.diag(np.linalg.inv(covariance))
 
-    projects, authors, offsets = shared_doubt(jury, precision, 0.5, 0.7, 2.0)
+    projects, authors, offsets = offset_variances(jury, precision, 0.5, 0.7, 2.0)
     np.testing.assert_allclose(offsets, np.diag(centring @ covariance @ centring))
     np.testing.assert_allclose(authors, (together - slopes**2 @ each)[4:])
     direct = np.linalg.solve(joint[4:8, 4:8], joint[4:8, :4])
