@@ -55,10 +55,7 @@ class _TensorBasis(TransformerMixin, BaseEstimator):
         self.span_ = np.where(span > 0, span, 1.0)
         self.orders_ = _lowest_orders(n_features, int(size))
         self._prepare(int(self.orders_.max()))
-        # Row `order * n_features + feature` of the axis functions; row 0 is the constant.
-        rows = np.where(self.orders_ > 0, self.orders_ * n_features + np.arange(n_features), 0)
-        depth = np.count_nonzero(rows, axis=1).max()
-        self.factors_ = -np.sort(-rows, axis=1)[:, :depth]
+        self.factors_ = factor_rows(self.orders_)
         return self
 
     def transform(self, X: Any) -> Floats:
@@ -180,6 +177,14 @@ BASES = {
     "haar": HaarBasis,
     "spline": SplineBasis,
 }
+
+
+def factor_rows(orders: Ints) -> Ints:
+    """Return each product's rows of the axis functions: `order * n_features + feature`, or 0."""
+    n_features = orders.shape[1]
+    rows = np.where(orders > 0, orders * n_features + np.arange(n_features), 0)
+    depth = np.count_nonzero(rows, axis=1).max()
+    return -np.sort(-rows, axis=1)[:, :depth]
 
 
 def _lowest_orders(n_features: int, dimension: int) -> Ints:

@@ -5,20 +5,20 @@ from typing import Any
 import numpy as np
 from scipy import special
 from sklearn.base import clone
-from sklearn.ensemble import RandomForestClassifier
 from sklearn.utils.validation import has_fit_parameter
 
 from prefelicit.bases.fixed import FixedBasis
 from prefelicit.core.arrays import Floats, Ints
 from prefelicit.core.pairs import EncodedPairs
-from prefelicit.core.threads import available_cores, row_blocks
+from prefelicit.core.threads import row_blocks
+from prefelicit.preference.forest import Forest, random_forest
 from prefelicit.preference.ranges import Ranges
 from prefelicit.tables.encoding import Variable, indicators
 
 _N_RIVALS = 48
-_LEVELS_SHOWN = 30
+_LEVELS_SHOWN = 30  # of a category, the commonest
 _BLOCK_ROWS = 32_768
-# Votes can be unanimous, but no answer is certain.
+# Added to every grade's share, so that unanimous votes give finite log-odds.
 _DOUBT = 1e-3
 
 
@@ -39,13 +39,15 @@ class VotingModel:
     ) -> None:
         self.basis = basis
         self.variables = variables
+        self.levels_shown, self.doubt = _LEVELS_SHOWN, _DOUBT
         data = data.canonical()
         sizes = np.unique(data.levels)
         self.levels = np.union1d(-sizes, sizes if sizes.any() else [-1, 0, 1])
-        self.classifier = (
-            _forest(len(data), seed) if isinstance(classifier, str) else clone(classifier)
-        )
-        self._fit(data)
+        self.classifier: Any
+        if isinstance(classifier, str):
+            self.classifier = Forest.of(self._fit(random_forest(len(data), seed), data))
+        else:
+            self.classifier = self._fit(clone(classifier), data)
         spread = data.sample(_N_RIVALS // 2)
         self.rivals = np.hstack([spread.a, spread.b])
         sample = data.sample(2_000)
@@ -72,22 +74,8 @@ class VotingModel:
             scores.append(_log_odds(self._votes(own, rivals)).reshape(-1, count).mean(axis=1))
         return np.concatenate(scores) + self.ranges.beyond(options, inside)[0]
 
-    def _fit(self, data: EncodedPairs) -> None:
-        weighting = {}
-        if data.weights is not None and has_fit_parameter(self.classifier, "sample_weight"):
-            weighting["sample_weight"] = np.tile(data.weights, 2)
-        elif data.weights is not None:
-            if (data.weights % 1).any():
-                name = type(self.classifier).__name__
-                raise ValueError(
-                    f"{name} takes no sample_weight, so weights must be whole numbers."
-                )
-            data = data.take(np.repeat(np.arange(len(data)), data.weights.astype(int)))
-        inputs = np.vstack([self._inputs(data.a, data.b), self._inputs(data.b, data.a)])
-        labels = np.searchsorted(self.levels, np.r_[data.levels, -data.levels])
-        self.classifier.fit(inputs, labels, **weighting)
-
-    def _inputs(self, a: Floats, b: Floats) -> Floats:
+    def inputs(self, a: Floats, b: Floats) -> Floats:
+        """Return what the classifier sees of each pair, of shape (n, inputs)."""
         parts: list[Floats] = [self.basis.lift(a) - self.basis.lift(b)]
         for index, variable in enumerate(self.variables):
             if variable.shares is None:
@@ -95,35 +83,39 @@ class VotingModel:
                 if not variable.is_context:
                     parts += [a[index, None], b[index, None]]
             else:
-                shares = variable.shares[:_LEVELS_SHOWN]
+                shares = variable.shares[: self.levels_shown]
                 levels = np.arange(len(shares))
                 first, second = (indicators(side[index], levels, shares) for side in (a, b))
                 parts.append((first + second) / 2)
         # Rounding hides the last bits, which change with a feature's unit.
         return np.concatenate(parts).T.round(9)
 
+    def _fit(self, classifier: Any, data: EncodedPairs) -> Any:
+        weighting = {}
+        if data.weights is not None and has_fit_parameter(classifier, "sample_weight"):
+            weighting["sample_weight"] = np.tile(data.weights, 2)
+        elif data.weights is not None:
+            if (data.weights % 1).any():
+                name = type(classifier).__name__
+                raise ValueError(
+                    f"{name} takes no sample_weight, so weights must be whole numbers."
+                )
+            data = data.take(np.repeat(np.arange(len(data)), data.weights.astype(int)))
+        inputs = np.vstack([self.inputs(data.a, data.b), self.inputs(data.b, data.a)])
+        labels = np.searchsorted(self.levels, np.r_[data.levels, -data.levels])
+        classifier.fit(inputs, labels, **weighting)
+        return classifier
+
     def _votes(self, a: Floats, b: Floats) -> Floats:
         def one_way(first: Floats, second: Floats) -> Floats:
             votes = np.zeros((first.shape[1], len(self.levels)))
             for rows in row_blocks(len(votes), _BLOCK_ROWS):
-                inputs = self._inputs(first[:, rows], second[:, rows])
+                inputs = self.inputs(first[:, rows], second[:, rows])
                 votes[rows, self.classifier.classes_] = _class_shares(self.classifier, inputs)
             # Threads add up trees in any order; rounding makes the sum repeatable.
             return votes.round(10)
 
-        return _normalised(one_way(a, b) + one_way(b, a)[:, ::-1] + _DOUBT)
-
-
-def _forest(n_rows: int, seed: Any) -> RandomForestClassifier:
-    """Return a forest whose trees are fewer, and see a smaller share of the rows, as data grow."""
-    return RandomForestClassifier(
-        n_estimators=int(np.clip(2_000_000 / n_rows, 40, 150)),
-        min_samples_leaf=3 if n_rows > 200 else 1,
-        max_features="log2",
-        max_samples=min(0.5, (4_500 / n_rows) ** 0.5) if n_rows > 200 else None,
-        n_jobs=available_cores() if n_rows > 1_000 else 1,
-        random_state=seed,
-    )
+        return _normalised(one_way(a, b) + one_way(b, a)[:, ::-1] + self.doubt)
 
 
 def _class_shares(classifier: Any, inputs: Floats) -> Floats:

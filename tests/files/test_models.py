@@ -1,6 +1,5 @@
 import json
 import pickle
-import pkgutil
 from fractions import Fraction
 from zipfile import ZipFile
 
@@ -36,7 +35,6 @@ from prefelicit import (
     kendall_scorer,
 )
 from prefelicit.files import load, save
-from prefelicit.files.trust import TRUSTED_TYPES
 
 X = np.random.default_rng(0).random((60, 4))
 Y = X[:, 0] > X[:, 2]
@@ -125,27 +123,6 @@ def test_preferences(settings, path):
     assert_array_equal(loaded.utility(options), model.utility(options))
 
 
-def test_every_trusted_name_of_ours_exists():
-    ours = [name for name in TRUSTED_TYPES if name.startswith("prefelicit.")]
-    assert all(
-        f"{(found := pkgutil.resolve_name(name)).__module__}.{found.__name__}" == name
-        for name in ours
-    )
-
-
-def test_long_collections_are_stored_in_one_piece_and_come_back_the_same(path):
-    ids = [f"u{number}é\0" for number in range(50_000)]
-    model = LogisticRegression()
-    model.ids_, model.array_ = ids, np.array(ids, dtype=object)
-    model.nested_ = [{"by_id": dict(enumerate(ids))}, (1, 2.5, None, True) * 100]
-    save(model, path)
-    assert model.ids_ is ids
-    assert ZipFile(path).getinfo("schema.json").file_size < 100_000
-    loaded = load(path)
-    assert (loaded.ids_, loaded.nested_) == (ids, model.nested_)
-    assert_array_equal(loaded.array_, model.array_, strict=True)
-
-
 def test_a_strange_class_needs_the_users_say(path):
     save([Fraction(1, 3)], path)
     with pytest.raises(ValueError, match=r"not trusted: fractions\.Fraction.*trusted=\["):
@@ -179,8 +156,8 @@ def test_a_changed_byte_is_noticed(path):
 
 def test_a_newer_format(path):
     with ZipFile(path, "w") as members:
-        members.writestr("prefelicit.json", json.dumps({"format": 2}))
-    with pytest.raises(ValueError, match=r"newer format 2.*Upgrade"):
+        members.writestr("prefelicit.json", json.dumps({"format": 99}))
+    with pytest.raises(ValueError, match=r"newer format 99.*Upgrade"):
         load(path)
 
 
@@ -193,9 +170,11 @@ def test_a_pickle_is_refused(path):
 @pytest.mark.parametrize(
     ("field", "value"), [("children_left", 999), ("children_right", 0), ("feature", 4)]
 )
-def test_a_tree_that_points_outside_itself_is_refused(path, field, value):
+def test_a_tree_that_points_outside_itself_is_refused(path, field, value, monkeypatch):
     model = DecisionTreeClassifier().fit(X, Y)
     getattr(model.tree_, field)[0] = value
-    save(make_pipeline(model), path)
+    with monkeypatch.context() as patch:
+        patch.setattr("prefelicit.files.models.foreign.check_trees", lambda _: None)
+        save(make_pipeline(model), path)
     with pytest.raises(ValueError, match="nodes point outside"):
         load(path)

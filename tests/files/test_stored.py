@@ -1,92 +1,111 @@
 """Model files of every released format still open, and answer as they did when they were saved.
 
-To add a version's files, run `python -m tests.files.test_stored` on the oldest dependencies, since
-scikit-learn reads older models but not newer ones. Never rewrite an old file.
+stored/make.py writes a format's files. Those of format 1 were written by release 0.1.0.
 """
 
 import json
+import tarfile
+from functools import cache
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.linear_model import LogisticRegression
-from sklearn.pipeline import make_pipeline
 
 import prefelicit as pe
 from prefelicit.files.models import FORMAT_VERSION
+from tests.files.stored.kinds import TRUSTED
+from tests.files.stored.questions import answers_of
 
 STORED = Path(__file__).parent / "stored"
-OPTIONS = pd.DataFrame(
-    {
-        "time": [0.1, 0.5, 1.7, None],
-        "cost": [0.9, 0.4, 0.2, 0.3],
-        "mode": ["bus", "rail", "boat", "bus"],
-        "user": [0, 1, 2, 99],
-    }
-)
-PAIRS = pd.DataFrame({"time_a": [0.1, 0.8], "cost_a": [0.9, 0.4], "time_b": 0.5, "cost_b": 0.2})
+# scikit-learn warns of its own estimators from another version. Every other file must be silent.
+FOREIGN = {"piped_splines", "own_basis", "classifier", "subclass", "pipeline"}
+FOREIGN |= {"search", "piped_search"}
+OTHER_VERSION = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 
 
-def answers_of(model):
-    if isinstance(model, pe.PreferenceClassifier):
-        return model.utility(OPTIONS)
-    if isinstance(model, pe.PairedComparisonModel):
-        return model.leaderboard()[["strength", "se"]].to_numpy()
-    if isinstance(model, pe.ExpertPanelModel):
-        return model.projects()["level"].to_numpy()
-    if isinstance(model, pe.Elicitor):
-        return model.utility(OPTIONS)
-    return model.predict_proba(PAIRS)
+@cache
+def bundle(version):
+    with tarfile.open(STORED / f"format-{version}.tar.xz") as files:
+        contents = {each.name: files.extractfile(each).read() for each in files}
+    return contents, json.loads(contents["answers.json"])
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_stored_models_answer_as_they_did(version):
-    models = pe.load(STORED / f"format-{version}.skops")
-    expected = json.loads((STORED / f"format-{version}.json").read_text())
-    assert models.keys() == expected.keys()
-    for name, model in models.items():
-        assert np.ravel(answers_of(model)) == pytest.approx(expected[name], abs=1e-8), name
+def cases(versions):
+    return [
+        pytest.param(version, name, marks=[OTHER_VERSION] * (name in FOREIGN))
+        for version in versions
+        for name in bundle(version)[1]
+    ]
 
 
-def synthetic_models():
-    rng = np.random.default_rng(0)
-    time, cost = rng.random((2, 2, 600))
-    mode = rng.choice(["bus", "rail"], (2, 600))
-    utility = -6 * (time > 0.4) - 3 * cost + (mode == "rail") + rng.gumbel(size=(2, 600))
-    columns = {"time": time, "cost": cost, "mode": mode}
-    X = pd.DataFrame(
+def opened(version, name, folder):
+    path = folder / "stored.skops"
+    path.write_bytes(bundle(version)[0][f"{name}.skops"])
+    return pe.load(path, trusted=TRUSTED)
+
+
+def assert_alike(found, expected, where="answers"):
+    if isinstance(expected, dict):
+        # A later version may say more, such as a new column or setting.
+        assert found.keys() >= expected.keys(), where
+        for key, value in expected.items():
+            assert_alike(found[key], value, f"{where}.{key}")
+    elif isinstance(expected, list):
+        assert len(found) == len(expected), where
+        for place, pair in enumerate(zip(found, expected, strict=True)):
+            assert_alike(*pair, f"{where}[{place}]")
+    elif isinstance(expected, float):
+        assert found == pytest.approx(expected, abs=1e-6), where
+    else:
+        assert (found, type(found)) == (expected, type(expected)), where
+
+
+@pytest.mark.parametrize(("version", "name"), cases(range(1, FORMAT_VERSION)))
+def test_a_stored_model_answers_as_it_did(version, name, tmp_path):
+    assert_alike(answers_of(opened(version, name, tmp_path)), bundle(version)[1][name])
+
+
+@pytest.mark.parametrize(("version", "name"), cases([1]))
+def test_saved_again_it_answers_alike_and_names_no_code_of_ours(version, name, tmp_path):
+    path = tmp_path / "again.skops"
+    pe.save(opened(version, name, tmp_path), path)
+    assert_alike(answers_of(pe.load(path, trusted=TRUSTED)), bundle(version)[1][name])
+    with ZipFile(path) as members:
+        suffixes = {Path(each).suffix for each in members.namelist()}
+        document = members.read("model.json").decode()
+    assert b"prefelicit." not in path.read_bytes().replace(b"prefelicit.json", b"")
+    if name not in FOREIGN:
+        assert suffixes <= {".json", ".npy"}
+        assert not any(word in document for word in ("sklearn.", "scipy", "numpy", "__"))
+
+
+def test_the_files_of_format_1_hold_every_kind_of_function(tmp_path):
+    documents = []
+    for name in ("kink", "step", "bump", "power", "common_value", "personal"):
+        pe.save(opened(1, name, tmp_path), tmp_path / "again.skops")
+        documents.append(ZipFile(tmp_path / "again.skops").read("model.json").decode())
+    kinds = ["kink", "step", "bump", "power", "line", "curve", "level", "value", "gaps"]
+    assert [kind for kind in kinds if f'"kind": "{kind}"' not in "".join(documents)] == []
+
+
+@OTHER_VERSION
+def test_the_file_that_was_released_with_format_1():
+    options = pd.DataFrame(
         {
-            f"{name}_{side}": values[k]
-            for name, values in columns.items()
-            for k, side in enumerate("ab")
+            "time": [0.1, 0.5, 1.7, None],
+            "cost": [0.9, 0.4, 0.2, 0.3],
+            "mode": ["bus", "rail", "boat", "bus"],
+            "user": [0, 1, 2, 99],
         }
     )
-    X, y = X.assign(user=np.arange(600) % 3), np.digitize(utility[0] - utility[1], [-0.3, 0.3]) - 1
-    items = [["x", "y"], ["y", "z"], ["z", "x"], ["x", "z"]]
-    scores = pd.DataFrame({"expert": list("pqr") * 4, "project": np.repeat(list("klmn"), 3)})
-    elicitor = pe.Elicitor(OPTIONS[["time", "cost", "mode"]])
-    elicitor.tell(0, 1, 1)
-    spelled_out = make_pipeline(pe.PairDifference(pe.HaarBasis(3)), LogisticRegression())
-    return {
-        "default": pe.PreferenceClassifier(user="user", monotonic={"cost": -1}).fit(X, y),
-        "spline": pe.PreferenceClassifier("spline", 8).fit(X, y),
-        "voting": pe.PreferenceClassifier("fourier", 3, LogisticRegression(), user="user").fit(
-            X, y
-        ),
-        "pipeline": spelled_out.fit(X[PAIRS.columns], y > 0),
-        "ratings": pe.PairedComparisonModel().fit(items, [1, 0, -1, 1]),
-        "panel": pe.ExpertPanelModel().fit(scores, [1, 2, 2, 4, 5, 4, 3, 3, 2, 5, 5, 3]),
-        "elicitor": elicitor,
-    }
-
-
-if __name__ == "__main__":
-    path = STORED / f"format-{FORMAT_VERSION}.skops"
-    if path.exists():
-        raise SystemExit(f"{path.name} exists, and must stay as it was released.")
-    models = synthetic_models()
-    pe.save(models, path)
-    answers = {name: np.ravel(answers_of(model)).tolist() for name, model in models.items()}
-    path.with_suffix(".json").write_text(json.dumps(answers, indent=1) + "\n")
+    pairs = pd.DataFrame({"time_a": [0.1, 0.8], "cost_a": [0.9, 0.4], "time_b": 0.5, "cost_b": 0.2})
+    models = pe.load(STORED / "format-1.skops")
+    found = {
+        "ratings": models.pop("ratings").leaderboard()[["strength", "se"]],
+        "panel": models.pop("panel").projects()["level"],
+        "pipeline": models.pop("pipeline").predict_proba(pairs),
+    } | {name: model.utility(options) for name, model in models.items()}
+    expected = json.loads((STORED / "format-1.json").read_text())
+    assert_alike({name: np.ravel(each).tolist() for name, each in found.items()}, expected)

@@ -1,7 +1,6 @@
-"""What a model file may hold, beside the arrays and scikit-learn estimators that skops allows.
+"""What a user's own model may hold, beside the arrays and estimators that skops allows.
 
-A file names each class by its module, so a class listed here cannot move or be renamed without
-a stub left behind. List nothing that reaches files, the network or other code when called.
+List nothing that reaches files, the network or other code when called.
 """
 
 from collections.abc import Iterable, Iterator
@@ -9,38 +8,6 @@ from typing import Any
 
 import numpy as np
 
-_OURS = {
-    "core.links": "BlurredLogit Logit Probit",
-    "elicitation.elicitor": "Elicitor",
-    "elicitation.functions": "Functions",
-    "elicitation.options": "Catalogue",
-    "elicitation.posterior": "Posterior",
-    "elicitation.priors": "Prior",
-    "elicitation.start": "Start",
-    "files.packing": "Packed",
-    "panel.estimates": "ConstantsPredictor Estimates Fit MarkPredictor SmoothPredictor",
-    "panel.model": "ExpertPanelModel",
-    "panel.scale": "Scale",
-    "panel.table": "Ids",
-    "bases.adaptive.axes": "Axes",
-    "bases.adaptive.basis": "AdaptiveBasis",
-    "bases.adaptive.shapes": "Shape",
-    "preference.classifier": "PreferenceClassifier",
-    "bases.fixed": "FixedBasis",
-    "preference.model": "UtilityModel",
-    "preference.monotone": "Monotone",
-    "preference.personal": "People",
-    "preference.ranges": "Ranges",
-    "preference.reader": "TableReader",
-    "preference.voting": "VotingModel",
-    "bases.named": "FourierBasis HaarBasis PolynomialBasis SplineBasis",
-    "tables.pairs": "PairLayout",
-    "bases.difference": "PairDifference",
-    "tables.encoding": "Variable",
-    "evaluation.metrics": "kendall_distance kendall_scorer",
-    "evaluation.splitters": "KnownUserSplit NewUserSplit",
-    "rating.model": "PairedComparisonModel",
-}
 _SCIKIT_LEARN = {
     "_loss.link": "Interval LogitLink MultinomialLogit",
     "_loss.loss": "HalfBinomialLoss HalfMultinomialLoss",
@@ -66,7 +33,7 @@ _SCIKIT_LEARN = {
 _OTHERS = {
     "builtins": "object",
     "numpy": "asarray dtype mean",
-    "scipy.interpolate._bsplines": "BSpline",
+    "scipy.interpolate._bsplines": "BSpline _BSpline",
     # A BSpline keeps this function, whose home depends on the version of SciPy.
     "scipy._lib.array_api_compat.numpy._aliases": "asarray",
     "scipy._external.array_api_compat.numpy._aliases": "asarray",
@@ -74,7 +41,7 @@ _OTHERS = {
 
 TRUSTED_TYPES = frozenset(
     f"{package}{module}.{name}"
-    for package, modules in (("prefelicit.", _OURS), ("sklearn.", _SCIKIT_LEARN), ("", _OTHERS))
+    for package, modules in (("sklearn.", _SCIKIT_LEARN), ("", _OTHERS))
     for module, names in modules.items()
     for name in names.split()
 )

@@ -1,0 +1,204 @@
+"""The state of a fitted `PreferenceClassifier`."""
+
+import numpy as np
+
+from prefelicit.files.models.bases import read_basis, read_fixed, write_basis
+from prefelicit.files.models.columns import (
+    read_columns,
+    read_layout,
+    read_variable,
+    write_columns,
+    write_layout,
+    write_variable,
+)
+from prefelicit.files.models.state import Size, State, restored
+from prefelicit.preference import PreferenceClassifier
+from prefelicit.preference.forest import Forest
+from prefelicit.preference.model import UtilityModel
+from prefelicit.preference.monotone import Monotone
+from prefelicit.preference.personal import People
+from prefelicit.preference.ranges import Ranges
+from prefelicit.preference.reader import TableReader
+from prefelicit.preference.voting import VotingModel
+from prefelicit.tables.encoding import Variable
+
+
+def write(model: PreferenceClassifier) -> State | None:
+    if not hasattr(model, "classes_"):
+        return None
+    reader = model.reader_
+    return State(
+        columns=write_columns(model),
+        header=reader.columns,
+        layout=write_layout(reader.layout),
+        variables=[write_variable(each) for each in reader.variables],
+        user_column=reader.user,
+        users=model.users_.tolist(),
+        grades=model.classes_,
+        utility=write_utility(model.model_),
+    )
+
+
+def read(model: PreferenceClassifier, state: State) -> None:
+    read_columns(model, state.part("columns"))
+    variables = [read_variable(each) for each in state.parts("variables", at_least=1)]
+    model.reader_ = TableReader(
+        columns=state.many("header", str),
+        layout=read_layout(state.part("layout")),
+        variables=variables,
+        user=state.one("user_column", str) if state.has("user_column") else None,
+    )
+    model.users_ = users = np.array(state.many("users", str), dtype=str)
+    state.require((users[:-1] <= users[1:]).all(), "users", "sorted")
+    model.model_ = fitted = read_utility(state.part("utility"), variables, len(users))
+    if isinstance(fitted, UtilityModel):
+        n_grades = 2 * len(fitted.thresholds) + 2 - fitted.ties
+    else:
+        n_grades = len(fitted.levels)
+    model.classes_ = state.array("grades", "biuf", n_grades)
+
+
+def write_utility(model: UtilityModel | VotingModel) -> State:
+    return _write_logistic(model) if isinstance(model, UtilityModel) else _write_voting(model)
+
+
+def read_utility(
+    state: State, variables: list[Variable], n_users: int
+) -> UtilityModel | VotingModel:
+    if state.choice("kind", ["logistic", "voting"]) == "logistic":
+        return _read_logistic(state, variables, n_users)
+    return _read_voting(state, variables)
+
+
+def _write_logistic(model: UtilityModel) -> State:
+    people, monotone = model.people, model.monotone
+    used = people.rows.max() + 1
+    curves = zip(monotone.indices, monotone.signs, monotone.knots, strict=True) if monotone else ()
+    return State(
+        kind="logistic",
+        basis=write_basis(model.basis),
+        coef=model.coef,
+        covariance=model.covariance,
+        degrees_of_freedom=model.freedom,
+        thresholds=model.thresholds,
+        ties=model.ties,
+        trends=model.ranges.trends,
+        monotonic=[State(variable=index, sign=sign, knots=knots) for index, sign, knots in curves],
+        tastes=State(
+            directions=model.directions,
+            learned=model.personal,
+            # Row 0 is the prior, for strangers and for users without tastes of their own.
+            user_rows=people.rows[:-1],
+            means=people.means[:used],
+            covariances=people.covariances[:used],
+        ),
+        log_likelihood=model.log_likelihood,
+    )
+
+
+def _read_logistic(state: State, variables: list[Variable], n_users: int) -> UtilityModel:
+    basis, tastes = read_basis(state.part("basis"), variables), state.part("tastes")
+    size = len(basis.terms())
+    directions = tastes.floats("directions", None, size)
+    means = tastes.floats("means", None, len(directions))
+    tastes.require(len(means), "means", "at least the prior's")
+    people = People(
+        rows=np.append(tastes.indices("user_rows", len(means), n_users), 0),
+        means=means,
+        covariances=tastes.floats("covariances", *means.shape, len(directions)),
+    )
+    return UtilityModel(
+        basis=basis,
+        ranges=_read_ranges(state, variables, 1 + len(directions)),
+        monotone=_read_monotone(state.parts("monotonic"), len(variables)),
+        coef=state.floats("coef", size),
+        covariance=state.floats("covariance", size, size),
+        freedom=state.floats("degrees_of_freedom", size),
+        thresholds=state.floats("thresholds", None),
+        ties=state.one("ties", bool),
+        directions=directions,
+        people=people,
+        personal=tastes.one("learned", bool),
+        log_likelihood=state.number("log_likelihood"),
+    )
+
+
+def _read_ranges(state: State, variables: list[Variable], n_outputs: Size) -> Ranges:
+    numbers = np.flatnonzero([variable.levels is None for variable in variables])
+    return Ranges(numbers, state.floats("trends", n_outputs, len(numbers)))
+
+
+def _read_monotone(curves: list[State], n_variables: int) -> Monotone | None:
+    if not curves:
+        return None
+    for curve in curves:
+        curve.require(len(curve.floats("knots", None)) >= 2, "knots", "at least two")
+    return Monotone(
+        indices=[curve.index("variable", n_variables) for curve in curves],
+        signs=[curve.choice("sign", [-1, 1]) for curve in curves],
+        knots=[curve.floats("knots", None) for curve in curves],
+    )
+
+
+def _write_voting(model: VotingModel) -> State:
+    forest = model.classifier if isinstance(model.classifier, Forest) else None
+    return State(
+        kind="voting",
+        basis=write_basis(model.basis),
+        levels=model.levels,
+        levels_shown=model.levels_shown,
+        doubt=model.doubt,
+        rivals=model.rivals,
+        trends=model.ranges.trends,
+        forest=None if forest is None else _write_forest(forest),
+        classifier=model.classifier if forest is None else None,
+    )
+
+
+def _read_voting(state: State, variables: list[Variable]) -> VotingModel:
+    model = restored(
+        VotingModel,
+        basis=read_fixed(state.part("basis"), variables),
+        variables=variables,
+        levels=state.array("levels", "iu", None),
+        levels_shown=state.one("levels_shown", int),
+        doubt=state.positive("doubt"),
+        rivals=state.floats("rivals", len(variables), None),
+        ranges=_read_ranges(state, variables, 1),
+    )
+    state.require(model.rivals.size, "rivals", "at least one option")
+    if state.has("forest"):
+        n_inputs = model.inputs(model.rivals, model.rivals).shape[1]
+        model.classifier = _read_forest(state.part("forest"), n_inputs, len(model.levels))
+    else:
+        model.classifier = state.value("classifier")
+        state.require(hasattr(model.classifier, "classes_"), "classifier", "a fitted classifier")
+    return model
+
+
+def _write_forest(forest: Forest) -> State:
+    return State(
+        classes=forest.classes_,
+        tree_sizes=forest.sizes,
+        left=forest.left,
+        right=forest.right,
+        feature=forest.feature,
+        threshold=forest.threshold,
+        gaps_go_left=forest.gaps_go_left,
+        leaf_shares=forest.leaf_shares,
+    )
+
+
+def _read_forest(state: State, n_inputs: int, n_levels: int) -> Forest:
+    classes, left = state.indices("classes", n_levels, None), state.array("left", "iu", None)
+    count = len(left)
+    return Forest(
+        classes_=classes,
+        sizes=state.indices("tree_sizes", count + 1, None, lowest=1),
+        left=left,
+        right=state.array("right", "iu", count),
+        feature=state.indices("feature", n_inputs, count, lowest=-2),
+        threshold=state.floats("threshold", count),
+        gaps_go_left=state.array("gaps_go_left", "b", count),
+        leaf_shares=state.floats("leaf_shares", int((left < 0).sum()), len(classes)),
+    )

@@ -1,0 +1,85 @@
+"""The state of a fitted `PairedComparisonModel`.
+
+It keeps its tally of comparisons, since standard errors are worked out only when asked for.
+"""
+
+import numpy as np
+
+from prefelicit.core.links import LINKS
+from prefelicit.files.models.columns import read_columns, write_columns
+from prefelicit.files.models.state import State
+from prefelicit.rating import PairedComparisonModel
+from prefelicit.tables.tally import Tally
+
+
+def write(model: PairedComparisonModel) -> State | None:
+    if not hasattr(model, "strengths_"):
+        return None
+    return State(
+        columns=write_columns(model),
+        link=model._link,
+        items=model.items_,
+        groups=model.groups_,
+        strengths=model.strengths_,
+        side_effects=model.coef_,
+        grades=model.classes_,
+        thresholds=model.thresholds_,
+        grades_reason=model.options_reason_,
+        prior_width=model.prior_width_,
+        prior_trend=model._trend,
+        prior_precision=model._precision,
+        extra_variance=model._extra_variance,
+        log_likelihood=model.log_likelihood_,
+        iterations=model.n_iter_,
+        comparisons=_write_tally(Tally(**model._data)),
+    )
+
+
+def read(model: PairedComparisonModel, state: State) -> None:
+    model.items_ = state.array("items", "iuUO", None)
+    model.coef_ = state.floats("side_effects", None)
+    count, n_sides = len(model.items_), len(model.coef_)
+    read_columns(model, state.part("columns"), 2 + n_sides)
+    tally = _read_tally(state.part("comparisons"), model.items_, n_sides)
+    model._data, model._link = vars(tally), state.choice("link", LINKS)
+    model.groups_ = state.indices("groups", count + 1, count, lowest=1)
+    model.strengths_ = state.floats("strengths", count)
+    model.n_options_, model.options_reason_ = tally.n_options, state.one("grades_reason", str)
+    model.classes_ = state.array("grades", "biuf", tally.n_options)
+    model.thresholds_ = state.floats("thresholds", tally.n_options - 1)
+    model.prior_width_ = state.positive("prior_width")
+    model._trend = state.floats("prior_trend", count, None)
+    model._precision = state.floats("prior_precision", count + n_sides + model._trend.shape[1])
+    model._extra_variance = state.floats("extra_variance", count)
+    model.log_likelihood_ = state.number("log_likelihood")
+    model.n_iter_ = state.one("iterations", int)
+
+
+def _write_tally(tally: Tally) -> State:
+    return State(
+        winners=tally.first,
+        losers=tally.second,
+        levels=tally.levels,
+        weights=tally.weights,
+        sides=tally.sides,
+        judges=tally.judges,
+        level_grades=tally.sizes,
+        zero_one=tally.zero_one,
+    )
+
+
+def _read_tally(state: State, items: np.ndarray, n_sides: int) -> Tally:
+    winners, sizes = state.indices("winners", len(items), None), state.floats("level_grades", None)
+    count = len(winners)
+    state.require(count and (winners[:-1] <= winners[1:]).all(), "winners", "sorted, and not empty")
+    return Tally(
+        items=items,
+        first=winners,
+        second=state.indices("losers", len(items), count),
+        levels=state.indices("levels", len(sizes) + 1, count),
+        weights=state.floats("weights", count),
+        sides=state.floats("sides", count, n_sides),
+        judges=state.indices("judges", 2**31, count) if state.has("judges") else None,
+        sizes=sizes,
+        zero_one=state.one("zero_one", bool),
+    )
