@@ -1,6 +1,7 @@
 """Imports point down only, and heavy libraries load late."""
 
 import ast
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -15,12 +16,13 @@ LAYERS = [
     ["tables"],
     ["datasets"],
     ["bases"],
-    ["evaluation"],
     ["preference", "rating", "scaling", "panel"],
-    ["elicitation"],
+    ["elicitation"],  # a family that starts from the fitted models of two others
+    ["evaluation"],
     ["files"],
-    ["tracking", "reports"],
+    ["routes", "reports", "tracking"],  # these read and write files
     ["experiment"],
+    ["service"],
     ["cli"],
 ]
 HEIGHT = {package: height for height, layer in enumerate(LAYERS) for package in layer}
@@ -64,3 +66,15 @@ def test_the_api_page_lists_every_public_name():
     for package in ("rating", "scaling", "panel", "reports", "tracking", "files", "experiment"):
         names |= set(__import__(f"prefelicit.{package}", fromlist=["__all__"]).__all__)
     assert [name for name in sorted(names) if f"`{name}`" not in page] == []
+
+
+def test_no_error_below_the_commands_names_a_flag():
+    paths = [path for path in (ROOT / "prefelicit").rglob("*.py") if "cli" not in path.parts]
+    flags = {
+        (path.name, flag)
+        for path in paths
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
+        if isinstance(node, ast.Raise)
+        for flag in re.findall(r"--[a-z]+", ast.unparse(node))
+    }
+    assert flags == set()

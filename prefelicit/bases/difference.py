@@ -9,7 +9,9 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from prefelicit.tables.pairs import PairLayout, named_table, pair_table, take_columns
+from prefelicit.tables.frames import named_table, pair_table
+from prefelicit.tables.headers import take_columns
+from prefelicit.tables.pairs import PairLayout
 
 
 class PairDifference(TransformerMixin, BaseEstimator):

@@ -4,12 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from prefelicit.cli.inputs import naming_rows, reading_options
-from prefelicit.cli.model_input import load_model, naming_context, tell_of_new_levels
+from prefelicit.cli.inputs import (
+    load_model,
+    naming_rows,
+    read_input,
+    reading_options,
+    tell_of_new_levels,
+)
 from prefelicit.cli.output import print_table, say
 from prefelicit.cli.terminal import key_presses, side_by_side
 
@@ -18,8 +23,9 @@ if TYPE_CHECKING:
 
     from prefelicit.elicitation import Elicitor
     from prefelicit.files.answers import AnswerFile
+    from prefelicit.tables.option_names import OptionColumns
 
-# No answer hangs on Shift, so Caps Lock changes nothing.
+# No answer needs Shift, so Caps Lock changes nothing.
 _GRADES = {"a": 1, "b": -1, "t": 0, "1": 2, "2": 1, "3": 0, "4": -1, "5": -2, "s": None}
 _UNDO, _QUIT = "u", "q"
 _KEYS = "Keys: a, b, t tie, s skip, u undo, q quit; or from 1 (a by far) to 5 (b by far)."
@@ -72,15 +78,21 @@ def command(
     OPTIONS has one row per option, with features, a name or both. Each answer takes one key and
     is saved at once, in a file that `prefelicit train` reads.
     """
-    from prefelicit.cli.ask_input import read_options
     from prefelicit.elicitation import Elicitor
     from prefelicit.files.answers import AnswerFile
+    from prefelicit.tables.option_names import name_options
 
     if Path(out).resolve() in [Path(path).resolve() for path in (options_path, model) if path]:
         raise ValueError(f"--out names {out}, which is an input. Name another file.")
     saved = load_model(model, trust) if model else None
-    options = read_options(options_path, saved, option, ignore, user)
-    with naming_rows(options.table), naming_context(saved, options.known):
+    if user is not None and not (user := user.strip()):
+        raise ValueError("--user is empty. Give an id, or leave the flag out.")
+    columns = _columns(saved, option, ignore)
+    table = read_input(options_path, **columns.reading())
+    options = name_options(table, columns, user)
+    if options.user and len(getattr(saved, "users_", [])):
+        _tell_start(saved, options.user)
+    with naming_rows(table):
         elicitor = Elicitor(options.known, saved, seed)
     tell_of_new_levels(saved, options.known)
     say(f"Features: {', '.join(elicitor.features_) or 'none, so each option is rated by name'}.")
@@ -102,8 +114,26 @@ def command(
         return
     say(f"\n{_answered(elicitor)} answers are in {out}. {_describe_best(*elicitor.best())}")
     ranking = elicitor.ranking()
-    rows = options.table.set_axis(options.known.index).loc[ranking.index]
+    rows = table.set_axis(options.known.index).loc[ranking.index]
     print_table(rows.rename(columns={name: f"{name}_given" for name in ranking}).join(ranking))
+
+
+def _columns(model: Any, option: str | None, ignore: tuple[str, ...]) -> OptionColumns:
+    from prefelicit.tables.option_names import OptionColumns
+
+    if not hasattr(model, "features_"):
+        return OptionColumns(option, ignore)
+    user = model.user or "user"
+    return OptionColumns(option, ignore, user, model.features_, model.context_, model.categories_)
+
+
+def _tell_start(model: Any, user: str) -> None:
+    import numpy as np
+
+    from prefelicit.tables.ids import read_ids
+
+    known = read_ids(np.array([user], dtype=object), model.users_)[1][0] in model.users_
+    say(f"Starting from {f'what the model knows of {user}' if known else 'the population'}.")
 
 
 def _converse(

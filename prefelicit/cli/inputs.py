@@ -1,30 +1,16 @@
-"""How every command reads its table, and names the file's own rows in its errors.
-
-::
-
-    @click.command()
-    @click.argument("data", type=TABLE)
-    @click.option("--user")
-    @reading_options
-    def command(data: str, user: str) -> None:
-        from prefelicit.files import find_column
-
-        table = read_input(data, text=[user], used=["score"])
-        user = find_column(table, user, "--user")
-        with naming_rows(table):
-            model.fit(table, ...)
-"""
+"""How every command reads its table and its model, and names the file's own rows in errors."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
-from prefelicit.tables.errors import InputError
+from prefelicit.cli.output import say
+from prefelicit.tables.errors import InputError, Setting
+from prefelicit.tables.wording import first_few
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -89,31 +75,33 @@ def read_input(
     source = click.open_file("-", "rb") if str(path) == "-" else path
     table = read_table(source, text=[*text, *labels], row_numbers=True, **settings | flags)
     for name in labels:
-        find_column(table, name, "--text")
+        find_column(table, name, Setting("text"))
     return table
 
 
 @contextmanager
 def naming_rows(table: pd.DataFrame | pd.Series) -> Iterator[None]:
-    """Turn "position 3" in a ValueError into the file's row, such as "row 5".
+    """Turn an error's "position 3" into the file's row, such as "row 5".
 
     Estimators count positions from 0 in what they were given, so `table` must hold those same
-    rows, with the index that `read_input` gave them. "positions 3 and 8" works too.
+    rows, with the index that `read_input` gave them.
     """
-
-    def rows(match: re.Match[str]) -> str:
-        def row(number: re.Match[str]) -> str:
-            return str(table.index[int(number[0].replace(",", ""))])
-
-        try:
-            return f"row{match[1]} " + re.sub(r"\d+(?:,\d{3})*", row, match[2])
-        except IndexError:
-            return match[0]
-
     try:
         yield
     except InputError as error:
         raise error.located(table.index) from error
-    except ValueError as error:
-        listed = r"\bposition(s?) (\d+(?:,\d{3})*(?:(?:, | and )\d+(?:,\d{3})*)*)"
-        raise ValueError(re.sub(listed, rows, str(error))) from error
+
+
+def load_model(path: str, trusted: tuple[str, ...]) -> Any:
+    """Return the saved model or, from a saved search, its best one."""
+    from prefelicit.files import load
+
+    saved = load(path, trusted=trusted)
+    return getattr(saved, "best_estimator_", saved)
+
+
+def tell_of_new_levels(model: Any, options: pd.DataFrame) -> None:
+    from prefelicit.tables.encoding import unseen_levels
+
+    for name, new in unseen_levels(getattr(model, "categories_", {}), options).items():
+        say(f"New levels of {name!r} count as its average ({len(new):,}): {first_few(new)}")

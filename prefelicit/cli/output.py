@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from prefelicit.tables.errors import Setting
+from prefelicit.tables.errors import Part, Setting, join_parts
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,6 +17,11 @@ if TYPE_CHECKING:
 # Control characters other than a line break, and the marks that reverse the direction of text.
 _CONTROLS = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _MAX_DECIMALS = 8
+# The flags that are not named as the Python argument is, by command.
+_OTHER_NAMES: dict[tuple[str | None, str], str] = {
+    ("train", "options"): "answers",
+    ("rate", "n"): "n_judges",
+}
 
 
 def plain(text: str) -> str:
@@ -28,9 +33,9 @@ def plain(text: str) -> str:
     return _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
-def say(message: str) -> None:
+def say(*message: Part) -> None:
     """Print a message on standard error. It may hold users' text: no markup is read."""
-    click.echo(plain(message), err=True)
+    click.echo(plain(join_parts(message, as_flag)), err=True)
 
 
 def print_table(table: pd.DataFrame, *, err: bool = False) -> None:
@@ -90,5 +95,7 @@ def as_flag(setting: Setting) -> str:
     ('--header-row', "--text 'zip code'")
     """
     values = setting.value if isinstance(setting.value, list) else [setting.value]
-    flag = "--" + setting.name.replace("_", "-")
+    context = click.get_current_context(silent=True)
+    command = (context.invoked_subcommand or context.info_name) if context else None
+    flag = "--" + _OTHER_NAMES.get((command, setting.name), setting.name).replace("_", "-")
     return " ".join([flag, *(shlex.quote(str(value)) for value in values if value is not None)])

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 import click
 
-from prefelicit.cli.inputs import TABLE, reading_options
+from prefelicit.cli.inputs import TABLE, read_input, reading_options
 from prefelicit.cli.output import print_table, say
+from prefelicit.tables.errors import InputError
 
 
 @click.command()
@@ -57,8 +60,8 @@ def command(
     DATA has one row per score, with the columns expert, project, score and, optionally, author.
     Or it is a sheet with one row per project and one column per expert.
     """
-    from prefelicit.cli.panel_input import check_typing, naming_cells, read_scores
     from prefelicit.panel import ExpertPanelModel
+    from prefelicit.tables.scores import check_typing, locate_in_file, read_scores
 
     if step is not None and scale is None:
         raise ValueError("--step needs --scale LOW HIGH.")
@@ -66,11 +69,18 @@ def command(
         from prefelicit.reports import check_report_path
 
         check_report_path(report)
-    scores = read_scores(data, columns, ignore)
+    piped = click.open_file("-", "rb").read() if data == "-" else None
+
+    def read(**settings: Any) -> Any:
+        return read_input(data if piped is None else BytesIO(piped), **settings)
+
+    scores = read_scores(read, columns, ignore, say)
     stated = scale if scale is None or step is None else (*scale, step)
-    with naming_cells(scores):
+    try:
         check_typing(scores, scale_is_stated=scale is not None)
         panel = ExpertPanelModel(method, scale=stated).fit(scores, scores["score"])
+    except InputError as error:
+        raise locate_in_file(error, scores) from error
 
     if show == "correlation":
         table = panel.author_expert_correlation().to_frame().T.astype({"n_people": int})

@@ -6,9 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from prefelicit.cli.inputs import TABLE, naming_rows, read_input, reading_options
-from prefelicit.cli.model_input import load_model, naming_context, tell_of_new_levels
+from prefelicit.cli.inputs import (
+    TABLE,
+    load_model,
+    naming_rows,
+    read_input,
+    reading_options,
+    tell_of_new_levels,
+)
 from prefelicit.cli.output import print_table, say
+from prefelicit.tables.errors import Setting
 from prefelicit.tables.wording import first_few
 
 if TYPE_CHECKING:
@@ -32,7 +39,8 @@ def command(
     OPTIONS has one row per option, with the features that the model was trained on. The same
     rows are printed with their `utility` and `rank`, where 1 is the best.
     """
-    from prefelicit.files import find_column, match_columns
+    from prefelicit.tables.headers import match_headers
+    from prefelicit.tables.roles import find_roles, suggested_columns
 
     model = load_model(model_path, trust)
     if not hasattr(model, "features_") or not hasattr(model, "rank"):
@@ -45,37 +53,28 @@ def command(
     labels = [query, user or model.user, *model.categories_]
     table = read_input(options, text=labels, used=names, unused_as_text=True)
 
-    # Not every model uses its context, so it is left to the model to ask for that.
-    optional = [*model.context_, *([model.user] if model.user else [])]
-    matched = zip(match_columns(table, optional).columns, table.columns, strict=True)
-    headers = {name: find_column(table, name, "a feature of the model") for name in model.features_}
-    headers |= {name: header for name, header in matched if name in optional}
-    if user:
-        headers[model.user] = find_column(table, user, "--user")
-    if query:
-        query = find_column(table, query, "--query")
-        headers.setdefault(query, query)
-    elif "query" in match_columns(table, ["query"]):
-        say("All rows are ranked together. To rank within each query, add --query query.")
-    known = table[list(headers.values())].set_axis(list(headers), axis=1)
-    if query and known[query].hasnans:
-        row = known[query].isna().idxmax()
-        raise ValueError(f"The column {query!r} is blank in row {row}. Each option needs a query.")
-
-    with naming_rows(table), naming_context(model, known):
-        ranked = model.rank(known, query=query)
+    roles = find_roles(table.columns, {"user": user})
+    known = table.assign(**{model.user: table[roles["user"]]}) if user else table
+    if not query and (unused := suggested_columns(table.columns, "query")):
+        advice = Setting("query", unused[0])
+        say("All rows are ranked together. To rank within each query, add ", advice, ".")
+    with naming_rows(table):
+        results = model.rank(known, query=query)[list(_RESULTS)]
     _tell_of_new_users(model, known)
     tell_of_new_levels(model, known)
     # Results of an earlier ranking give way, unless the model reads those columns.
-    kept = {name: f"{name}_given" for name in _RESULTS if name in headers.values()}
+    read = match_headers(table.columns, filter(None, [*names, *labels])).values()
+    kept = {name: f"{name}_given" for name in _RESULTS if name in read}
     rows = table.rename(columns=kept).drop(columns=list(_RESULTS), errors="ignore")
-    print_table(rows.loc[ranked.index].join(ranked[list(_RESULTS)]))
+    print_table(rows.join(results))
 
 
 def _tell_of_new_users(model: Any, options: pd.DataFrame) -> None:
+    from prefelicit.tables.ids import read_ids
+
     if model.user is None:
         return
-    if model.user not in options:
+    if (users := model.reader_.users(options)) is None:
         say(f"There is no column {model.user!r}, so the ranking follows the population's tastes.")
-    elif new := set(options[model.user].dropna().unique()).difference(model.users_):
+    elif new := set(read_ids(users, model.users_)[1]).difference(model.users_):
         say(f"New users get the population's tastes ({len(new):,}): {first_few(sorted(new))}")

@@ -8,18 +8,32 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from prefelicit.cli.inputs import TABLE, naming_rows, reading_options
-from prefelicit.cli.output import print_table, say
+from prefelicit.cli.inputs import TABLE, naming_rows, read_input, reading_options
+from prefelicit.cli.output import as_flag, print_table, say
+from prefelicit.tables.errors import InputError, Setting
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from prefelicit.cli.rate_input import Rows
     from prefelicit.rating import PairedComparisonModel
+    from prefelicit.tables.matches import Matches
 
 _RATIO_METHODS = ("ahp", "log-least-squares")
 _METHODS = ("model", "case-v", "edwards", "guilford", "krus-kennedy", "bradley-terry")
 _MODEL_ONLY = ("side", "judge", "link", "prior", "n_options", "level")
+_COLUMNS = ("a", "b", "outcome", "winner", "loser", "judge", "score_a", "score_b", "weight", "side")
+# Each flag, the flags that it needs, and those that it rules out.
+_RULES = {
+    "a": (["b"], ["loser"]),
+    "b": (["a"], []),
+    "loser": (["winner"], ["outcome", "score_a", "options", "scale"]),
+    "winner": ([], ["outcome", "score_a"]),
+    "score_a": (["score_b"], ["outcome", "options", "scale"]),
+    "score_b": (["score_a"], []),
+    "margin": (["score_a"], []),
+    "options": ([], ["scale"]),
+    "matrix": ([], [*_COLUMNS, "options", "scale"]),
+}
 
 
 class _Method(click.Choice):
@@ -130,23 +144,24 @@ def command(
     DATA has one row per comparison, or is a square matrix. Columns with the usual names (a and b,
     left and right, model_a and model_b, outcome, winner and loser) need no flags.
     """
-    from prefelicit.cli.rate_input import Rows, naming_flags, read_rate_input
-    from prefelicit.files.columns import warn_of_near_twins
     from prefelicit.scaling import comparison_rows
+    from prefelicit.tables.ids import warn_of_near_twins
+    from prefelicit.tables.matches import Matches
 
     for name in _MODEL_ONLY * (method != "model"):
         if ctx.get_parameter_source(name) is not ParameterSource.DEFAULT:
-            raise ValueError(f"--{name.replace('_', '-')} does not apply to --method {method}.")
+            raise ValueError(f"{as_flag(Setting(name))} does not apply to --method {method}.")
     if report:
         from prefelicit import reports
 
         reports.check_report_path(report)
-    source = read_rate_input(data, layout)
-    if n_judges and isinstance(source, Rows):
+    source = _read(data, layout)
+    if n_judges and isinstance(source, Matches):
         raise ValueError("--n-judges is for a matrix of proportions. Rows take --weight.")
     if method == "model":
-        with naming_flags():
-            rows = source if isinstance(source, Rows) else Rows(*comparison_rows(source, n_judges))
+        rows = (
+            source if isinstance(source, Matches) else Matches(*comparison_rows(source, n_judges))
+        )
         model = _fit(rows, link=link, prior=prior, n_options=n_options or "auto")
         table = model.leaderboard(level)
         if len(model.coef_):
@@ -166,7 +181,36 @@ def command(
             say(f"Wrote {report}.")
 
 
-def _fit(rows: Rows, **settings: Any) -> PairedComparisonModel:
+def _read(path: str, flags: dict[str, Any]) -> Matches | pd.DataFrame:
+    """Return comparisons, or a matrix whose cells favour their row's item."""
+    from prefelicit.tables.matches import MatchColumns, holds_matrix, read_matches
+    from prefelicit.tables.matrix import as_matrix
+
+    _check_flags(flags)
+    if favoured := flags.pop("matrix"):
+        matrix = as_matrix(read_input(path, used=[]))
+        return matrix.T if favoured == "column" else matrix
+    options = flags.pop("options")
+    named = MatchColumns(**flags, options=options.split(",") if options else None)
+    table = read_input(path, **named.reading())
+    if holds_matrix(table, named):
+        say("Cells are read in favour of their row's item. For the reverse, add --matrix column.")
+        return as_matrix(table)
+    return read_matches(table, named, say)
+
+
+def _check_flags(flags: dict[str, Any]) -> None:
+    for name, (needed, barred) in _RULES.items():
+        if not flags[name]:
+            continue
+        faults = [("needs", other) for other in needed if not flags[other]]
+        faults += [("cannot be used with", other) for other in barred if flags[other]]
+        if faults:
+            fault, other = faults[0]
+            raise InputError(Setting(name), f" {fault} ", Setting(other), ".")
+
+
+def _fit(rows: Matches, **settings: Any) -> PairedComparisonModel:
     from prefelicit.rating import PairedComparisonModel
 
     model = PairedComparisonModel(scale="signed", **settings)
@@ -182,20 +226,19 @@ def _fit(rows: Rows, **settings: Any) -> PairedComparisonModel:
     return model
 
 
-def _classical(source: Rows | pd.DataFrame, method: str, n_judges: float | None) -> pd.DataFrame:
+def _classical(source: Matches | pd.DataFrame, method: str, n_judges: float | None) -> pd.DataFrame:
     from prefelicit import scaling
-    from prefelicit.cli.rate_input import Rows, naming_flags
     from prefelicit.core.ranks import rank_in_groups
+    from prefelicit.tables.matches import Matches
 
     matrix = source
-    if isinstance(source, Rows):
+    if isinstance(source, Matches):
         with naming_rows(source.X):
             matrix = scaling.dominance_matrix(source.X, source.y, source.weights, scale="signed")
         if method in _RATIO_METHODS:
             matrix = scaling.ratio_matrix(matrix)
     settings = {"n": n_judges} if method == "krus-kennedy" else {}
-    with naming_flags():
-        values = getattr(scaling, method.replace("-", "_"))(matrix, **settings)
+    values = getattr(scaling, method.replace("-", "_"))(matrix, **settings)
     if method == "ahp":
         say(f"Consistency ratio: {scaling.consistency_ratio(matrix):.3f}.")
     if method == "case-v" and len(values) > 2:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,11 +9,11 @@ import click
 
 from prefelicit.cli.inputs import TABLE, read_input, reading_options, take_text_flags
 from prefelicit.cli.output import print_table, say
+from prefelicit.tables.errors import Setting
 
 if TYPE_CHECKING:
-    from prefelicit.experiment.training.config import TrainConfig
-    from prefelicit.experiment.training.evaluation import Evaluation
-    from prefelicit.experiment.training.roles import Comparisons
+    from prefelicit.experiment.training.steps import Training
+    from prefelicit.tables.logs import TrainingLog
 
 _CLEAR_FREEDOM = 0.5
 _TERMS_SHOWN = 6
@@ -86,48 +85,60 @@ def command(path: Path | None, **flags: Any) -> None:
     Settings in a file:      train --config configs/routes.yaml
     """
     from prefelicit.experiment.training.config import configure
-    from prefelicit.experiment.training.roles import read_comparisons, reading_settings
+    from prefelicit.experiment.training.steps import train
     from prefelicit.files import save
+    from prefelicit.tables.logs import read_log
 
     config = configure(path, flags)
     config.text = (*config.text, *take_text_flags())
     if flags["dimension"] and {each.basis for each in config.candidates()} <= {"auto", "linear"}:
         raise ValueError("--dimension needs --basis polynomial, fourier, haar or spline.")
-    data = read_comparisons(read_input(config.data, **reading_settings(config)), config)
-    say(f"Read {len(data.y):,} comparisons from {config.data}:")
-    width = data.roles["column"].str.len().max()
-    for column, role, note in data.roles.itertuples(index=False):
-        say(f"  {column:{width}}  {role:14}  {note}".rstrip())
-    if data.unused_user:
-        say(
-            f"Warning: The column {data.unused_user!r} is not used, so one person's choices are "
-            f"both trained and tested on. Add --user {shlex.quote(data.unused_user)} to learn "
-            "personal tastes and test on new users, or --ignore it."
-        )
-    if config.price:
-        _check_price(data, config.price)
+    log = read_log(read_input(config.data, **config.reading()), config.columns())
+    say(f"Read {len(log.comparisons):,} comparisons from {config.data}:")
+    _tell_columns(log)
 
-    model, evaluation = _fit_and_test(data, config)
-    save(model, config.out)
+    training = train(log, config, say)
+    if training.test.searched:
+        _tell_search(training)
+    save(training.model, config.out)
     say(f"Saved the model to {config.out}.")
-    if evaluation.best.classifier == "logistic":
-        _tell_terms(model)
+    if training.settings.classifier == "logistic":
+        _tell_terms(training.model)
     try:
-        if len(evaluation.figures):
-            print_table(evaluation.figures)
+        if len(training.test.figures):
+            print_table(training.test.figures)
     finally:
-        report = _write_report(model, data, evaluation, config)
+        report = _write_report(training)
         if config.track:
-            _track(model, data, evaluation, config, report)
+            _track(training, report)
     if config.report and not report:
         raise SystemExit(1)
 
 
-def _check_price(data: Comparisons, price: str) -> None:
-    name = data.feature(price, "--price")
-    a, b = data.X.get(f"{name}_a"), data.X.get(f"{name}_b")
-    if a is None or a.dtype.kind not in "biuf" or a.equals(b):
-        raise ValueError(f"--price needs a number that differs between options, unlike {name!r}.")
+def _tell_columns(log: TrainingLog) -> None:
+    from prefelicit.tables.features import LOOKS_LIKE_IDS
+
+    width = log.account["column"].str.len().max()
+    for column, role, note in log.account.itertuples(index=False):
+        advice = "; --keep uses it" * (note == LOOKS_LIKE_IDS)
+        say(f"  {column:{width}}  {role:14}  {note}{advice}".rstrip())
+    if log.unused_user:
+        say(
+            f"Warning: The column {log.unused_user!r} is not used, so one person's choices are "
+            "both trained and tested on. Add ",
+            Setting("user", log.unused_user),
+            " to learn personal tastes and test on new users, or --ignore it.",
+        )
+
+
+def _tell_search(training: Training) -> None:
+    import pandas as pd
+
+    searched = training.searched()
+    rows = [settings | figures for settings, figures in searched]
+    print_table(pd.DataFrame(rows, dtype=object).infer_objects(), err=True)
+    best, _ = searched[training.test.best]
+    say(f"Chose {', '.join(f'{name}={value}' for name, value in best.items())}.")
 
 
 def _tell_terms(model: Any) -> None:
@@ -140,16 +151,15 @@ def _tell_terms(model: Any) -> None:
         say(f"  {kind:11}  {', '.join(names.iloc[:_TERMS_SHOWN])}{more}")
 
 
-def _write_report(
-    model: Any, data: Comparisons, evaluation: Evaluation, config: TrainConfig
-) -> Path | None:
+def _write_report(training: Training) -> Path | None:
     """Return the page's path, if one was asked for and could be written."""
+    config = training.config
     if not config.report:
         return None
     from prefelicit.experiment.training.report import training_report
 
     try:
-        training_report(model, data, evaluation, config).save(config.report)
+        training_report(training).save(config.report)
     except Exception as error:  # whatever went wrong, the model is still to be logged
         say(f"Error: Could not write {config.report}: {error}\nThe model is saved all the same.")
         return None
@@ -157,44 +167,17 @@ def _write_report(
     return config.report
 
 
-def _fit_and_test(data: Comparisons, config: TrainConfig) -> tuple[Any, Evaluation]:
-    import pandas as pd
-
-    from prefelicit.experiment.training.evaluation import Evaluation, build_model, evaluate
-
-    def fit(settings: Any) -> Any:
-        say("Fitting on all comparisons.")
-        return build_model(settings, data, config.seed).fit(data.X, data.y)
-
-    settings, *others = config.candidates()
-    if others:
-        evaluation = evaluate(data, config)
-        varied = config.varied
-        rows = [each.model_dump(include=varied) | got for each, got in evaluation.candidates]
-        print_table(pd.DataFrame(rows, dtype=object).infer_objects(), err=True)
-        best = evaluation.best.model_dump(include=varied)
-        say(f"Chose {', '.join(f'{name}={value}' for name, value in best.items())}.")
-        return fit(evaluation.best), evaluation
-    model = fit(settings)
-    try:
-        return model, evaluate(data, config)
-    except ValueError as error:
-        # The whole table fits, so a fold that is too small to fit must not cost the model.
-        say(f"Warning: There are no held-out figures. {error}")
-        return model, Evaluation(settings)
-
-
-def _track(
-    model: Any, data: Comparisons, evaluation: Evaluation, config: TrainConfig, report: Path | None
-) -> None:
+def _track(training: Training, report: Path | None) -> None:
     from prefelicit.cli.main import INTERRUPTED
     from prefelicit.experiment.training.record import record
     from prefelicit.tracking import TrackingError
 
     try:
-        say(record(model, data, evaluation, config, report))
+        say(record(training, report))
     except TrackingError as error:
         say(f"Warning: {error}\nThe model is saved all the same.")
     except KeyboardInterrupt:
-        say(f"Interrupted while logging to MLflow. The new model is saved in {config.out}.")
+        say(
+            f"Interrupted while logging to MLflow. The new model is saved in {training.config.out}."
+        )
         raise SystemExit(INTERRUPTED) from None

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 
 from prefelicit.core.arrays import Floats, Ints
-from prefelicit.tables.encoding import Variable, encode, fit_variables
+from prefelicit.tables.encoding import Variable, fit_variables
+from prefelicit.tables.frames import as_pandas, has_names, refuse_repeated_headers
+from prefelicit.tables.headers import take_columns
 from prefelicit.tables.ids import id_text
-from prefelicit.tables.pairs import has_names, take_columns
 from prefelicit.tables.times import holds_times
 from prefelicit.tables.vocabulary import is_id_header
 
@@ -18,6 +19,7 @@ UNKNOWN = -1
 
 def as_table(options: Any, array_columns: list[str]) -> pd.DataFrame:
     """Return options as a table. A plain list of names becomes the index of an empty one."""
+    options = as_pandas(options)
     is_unnamed = not isinstance(options, pd.Series) and not has_names(options)
     if isinstance(options, pd.Series):
         options = options.to_frame()
@@ -29,9 +31,7 @@ def as_table(options: Any, array_columns: list[str]) -> pd.DataFrame:
         options = pd.DataFrame(options).add_prefix("x")
     if array_columns and is_unnamed and options.shape[1] == len(array_columns):
         options = options.set_axis(array_columns, axis=1)
-    if not options.columns.is_unique:
-        twice = options.columns[options.columns.duplicated()][0]
-        raise ValueError(f"Column {twice!r} appears twice.")
+    refuse_repeated_headers(options)
     return options.rename(columns=str)
 
 
@@ -50,12 +50,6 @@ def own_variables(table: pd.DataFrame) -> list[Variable]:
                 name, [column, column], False, None, np.zeros(len(column), dtype=int)
             )
     return variables
-
-
-def encoded(variables: list[Variable], table: pd.DataFrame) -> Floats:
-    if not variables:
-        return np.empty((0, len(table)))
-    return encode(variables, take_columns(table, [variable.column for variable in variables]))
 
 
 @dataclass
@@ -83,7 +77,7 @@ class Catalogue:
                 f"The label {labels[positions[twice[0]]]!r} names two options. Each needs its "
                 "own; reset_index(drop=True) numbers them."
             )
-        # Row numbers are no names: another table has the same ones.
+        # An index of integers only numbers the rows, so it identifies nothing in another table.
         by_index = table.index.dtype.kind not in "iu" or not (len(features) or names)
         names = [] if by_index else names
         catalogue = cls(labels, texts[positions], positions, by_index, names, positions, positions)

@@ -9,15 +9,15 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from prefelicit.core.arrays import Floats
-from prefelicit.elicitation.options import encoded, own_variables
+from prefelicit.elicitation.options import own_variables
 from prefelicit.preference import PreferenceClassifier
 from prefelicit.preference.model import UtilityModel
 from prefelicit.preference.monotone import Monotone
 from prefelicit.preference.personal import NEW_USER
 from prefelicit.preference.voting import VotingModel
 from prefelicit.rating import PairedComparisonModel
-from prefelicit.tables.encoding import Variable
-from prefelicit.tables.ids import id_text
+from prefelicit.tables.encoding import Variable, encode_options
+from prefelicit.tables.ids import id_text, read_ids
 
 _PROBIT_IN_LOGITS = 1.7
 
@@ -61,7 +61,7 @@ class Start:
         return self.model.monotone if isinstance(self.model, UtilityModel) else None
 
     def encode(self, table: pd.DataFrame) -> Floats:
-        return encoded(self.variables, table)
+        return encode_options(self.variables, table)
 
     def parts(self, options: Floats, labels: pd.Index | None = None) -> Floats:
         """Return shape (1 + tastes, n): the starting utility, then each direction's values."""
@@ -75,7 +75,8 @@ class Start:
 
 
 def _user(table: pd.DataFrame, model: PreferenceClassifier) -> int:
-    _, ids = model.reader_.users(table)
+    users = model.reader_.users(table)
+    ids = [] if users is None else read_ids(users, model.users_)[1]
     if len(ids) > 1:
         raise ValueError(
             f"The column {model.user!r} names {len(ids):,} users, but one person is asked. Keep "

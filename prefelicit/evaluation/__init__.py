@@ -1,1 +1,1 @@
-"""Metrics and splitters."""
+"""Metrics, splitters and held-out tests."""

@@ -1,11 +1,12 @@
-"""The share of comparisons that a model gets wrong."""
+"""How well predictions agree with answers."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from prefelicit.tables.grades import read_grades, read_weights
+from prefelicit.core.arrays import Floats
+from prefelicit.tables.grades import Answers, GradeScale, read_grades, read_weights
 
 
 def kendall_distance(
@@ -46,7 +47,20 @@ def kendall_scorer(
     estimator: Any, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None
 ) -> float:
     """Return minus the Kendall distance, for `scoring=` in scikit-learn, where more is better."""
-    # A small fold can hold only ties and wins, so the scale is taken from all the classes.
-    classes = np.asarray(getattr(estimator, "classes_", y))
-    scale = "signed" if classes.dtype.kind in "if" and classes.min() < 0 else "auto"
-    return -kendall_distance(y, estimator.predict(X), sample_weight, scale=scale)
+    predicted = estimator.predict(X)
+    if not hasattr(estimator, "classes_"):
+        return -kendall_distance(y, predicted, sample_weight)
+    stated = "signed" if getattr(estimator, "scale", None) == "signed" else "auto"
+    answers = GradeScale.of(estimator.classes_).read(y, stated)
+    return answers.share_right(predicted, sample_weight) - 1
+
+
+def winner_chances(answers: Answers, probabilities: Floats) -> Floats:
+    """Return the probability that each winner was given, among the comparisons not tied.
+
+    `probabilities` has a column for each grade of the answers' scale.
+    """
+    answers.require_rows(len(probabilities))
+    sides, won = np.sign(answers.scale.grades), answers.grades
+    a, b = (probabilities[won != 0] @ (sides == side) + 1e-300 for side in (1, -1))
+    return np.where(won[won != 0] > 0, a, b) / (a + b)

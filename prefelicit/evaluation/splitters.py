@@ -10,6 +10,9 @@ from sklearn.model_selection import BaseCrossValidator
 from sklearn.utils import check_random_state
 
 from prefelicit.core.arrays import Ints
+from prefelicit.tables.comparisons import Comparisons
+from prefelicit.tables.errors import MissingColumnError, Setting
+from prefelicit.tables.frames import as_pandas
 from prefelicit.tables.queries import combine_codes, ordered_codes
 
 
@@ -44,17 +47,20 @@ class _QuerySplit(BaseCrossValidator):
         """Return, for each row, the turn at which its group is dealt."""
 
     def _read_groups(self, X: Any) -> tuple[Ints, Ints]:
-        if not isinstance(X, pd.DataFrame):
+        if not isinstance(X := as_pandas(X), pd.DataFrame):
             raise ValueError(f"{type(self).__name__} needs a DataFrame indexed by query.")
-        if self.user is not None and self.user not in X.columns:
-            raise ValueError(
-                f"There is no user column {self.user!r}. Name it with user=, or pass user=None "
-                "to split by query alone."
+        data = Comparisons.of(X, self.user)
+        if self.user is not None and data.users is None:
+            raise MissingColumnError(
+                f"There is no user column {self.user!r}. Name it with ",
+                Setting("user"),
+                ", or pass user=None to split by query alone.",
+                column=self.user,
             )
-        self._require(len(X), "rows")
-        queries = ordered_codes(X.index.to_flat_index())
-        users = np.full(len(X), -1) if self.user is None else ordered_codes(X[self.user])
-        queries = combine_codes(queries, users)
+        self._require(len(data), "rows")
+        codes, ids = data.user_codes()
+        users = np.append(ordered_codes(pd.Series(ids, dtype=object)), -1)[codes]
+        queries = data.query_codes(users)
         # A query without a user counts as a person of its own.
         users = ordered_codes(np.where(users < 0, users.max() + 1 + queries, users))
         if self.random_state is None:

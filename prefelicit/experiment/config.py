@@ -38,7 +38,11 @@ class RunSettings(pydantic.BaseModel):
         try:
             return cls.model_validate(values)
         except pydantic.ValidationError as error:
-            raise ValueError(_describe(error.errors()[0], cls)) from None
+            fault = error.errors()[0]
+            cause = fault.get("ctx", {}).get("error")
+            if isinstance(cause, ValueError) and not fault["loc"]:
+                raise cause from None
+            raise ValueError(_describe(fault, cls)) from None
 
 
 def read_config(path: str | os.PathLike[str]) -> dict[str, Any]:
@@ -78,7 +82,7 @@ def _describe(fault: Mapping[str, Any], schema: Any) -> str:
             advice = f"Did you mean {close[0]!r}?" if close else f"Known: {', '.join(fields)}."
             return f"Unknown setting {'.'.join(keys)!r}. {advice}"
         schema = fields[key].annotation
-    problem = fault["msg"].removeprefix("Value error, ")
+    problem = str(fault.get("ctx", {}).get("error", fault["msg"]))
     if not keys:
         return problem
     if fault["type"] == "missing":

@@ -10,7 +10,15 @@ import pandas as pd
 from prefelicit.core.arrays import Floats, Ints
 from prefelicit.panel.jury import Jury
 from prefelicit.panel.scale import Scale, find_scale, read_scale
+from prefelicit.tables.errors import (
+    InputError,
+    Position,
+    listed,
+)
+from prefelicit.tables.frames import as_pandas, refuse_repeated_headers
+from prefelicit.tables.headers import missing_columns
 from prefelicit.tables.ids import encode_ids
+from prefelicit.tables.roles import find_roles
 
 ROLES = ("expert", "project", "author")
 
@@ -37,6 +45,7 @@ class Ids:
 
 def id_columns(X: Any) -> dict[str, pd.Series]:
     """Return the experts, projects and authors of `X`; the authors are gaps if it has none."""
+    X = as_pandas(X)
     if isinstance(X, dict):
         X = pd.DataFrame(X)
     elif not isinstance(X, pd.DataFrame):
@@ -47,15 +56,12 @@ def id_columns(X: Any) -> dict[str, pd.Series]:
                 f"{rows.shape}."
             )
         X = pd.DataFrame(rows, columns=ROLES[: rows.shape[1]])
-    names = [str(name).strip().casefold() for name in X.columns]
-    columns = {"author": pd.Series(np.full(len(X), np.nan))}
-    for role in ROLES:
-        if names.count(role) == 1:
-            columns[role] = X.iloc[:, names.index(role)]
-        elif role in names or role != "author":
-            listed = ", ".join(map(str, X.columns[:20]))
-            raise ValueError(f"X needs exactly one column {role!r}. Its columns are: {listed}.")
-    return columns
+    refuse_repeated_headers(X.loc[:, X.columns.isin(ROLES)])
+    headers = find_roles(X.columns, {}, optional=ROLES)
+    if missing := [role for role in ("expert", "project") if role not in headers]:
+        raise missing_columns(X.columns, missing)
+    no_authors = {"author": pd.Series(np.full(len(X), np.nan))}
+    return no_authors | {role: X[header] for role, header in headers.items()}
 
 
 def read_panel(
@@ -69,9 +75,11 @@ def read_panel(
     )
     if repeat := _first_repeat(project * len(experts) + expert):
         row = repeat[0]
-        raise ValueError(
+        raise InputError(
             f"Expert {experts.texts[expert[row]]!r} scored project {projects.texts[project[row]]!r}"
-            f" twice, at positions {row} and {repeat[1]}. Keep one of the scores."
+            " twice, at ",
+            *listed([*map(Position, repeat)], "and"),
+            ". Keep one of the scores.",
         )
     author_of = _one_author_each(project, author, projects, authors)
     scale = find_scale(scores, stated_scale)
@@ -90,9 +98,11 @@ def check_scores(scores: Floats, scale: Scale, on_marks: bool) -> None:
     if not (valid := valid if on_marks else inside).all():
         row = int(np.argmin(valid))
         steps = f" in steps of {scale.step:g}" * on_marks
-        raise ValueError(
-            f"The score {scores[row]:.10g} at position {row} is off the scale, which runs from "
-            f"{scale.low:g} to {scale.high:g}{steps}."
+        raise InputError(
+            f"The score {scores[row]:.10g} at ",
+            Position(row),
+            f" is off the scale, which runs from {scale.low:g} to {scale.high:g}{steps}.",
+            column="score",
         )
 
 
@@ -109,8 +119,10 @@ def _read_scores(y: Any, n_rows: int) -> Floats:
     if not np.isfinite(scores).all():
         row = int(np.argmin(np.isfinite(scores)))
         if pd.isna(given[row]):
-            raise ValueError(f"The score at position {row} is missing (NaN). Leave that row out.")
-        raise ValueError(f"The score {str(given[row])!r} at position {row} is not a finite number.")
+            score, fault = "The score", "is missing (NaN). Leave that row out"
+        else:
+            score, fault = f"The score {str(given[row])!r}", "is not a finite number"
+        raise InputError(f"{score} at ", Position(row), f" {fault}.", column="score")
     return scores
 
 
@@ -120,7 +132,8 @@ def _encode(role: str, column: pd.Series) -> tuple[Ints, Ids]:
     codes = np.where(blank, -1, np.cumsum(~blank) - 1)[codes]
     texts = [text for text, skip in zip(texts, blank, strict=False) if not skip]
     if role != "author" and codes.min() < 0:
-        raise ValueError(f"The {role} is missing at position {np.argmin(codes)}.")
+        row = Position(int(np.argmin(codes)))
+        raise InputError(f"The {role} is missing at ", row, ".", column=role)
     kind = pd.api.types.infer_dtype(np.asarray(column.dropna().unique()))
     are_numbers = kind in ("integer", "floating") and all(
         text.removeprefix("-").isdecimal() for text in texts
@@ -146,10 +159,12 @@ def _one_author_each(project: Ints, author: Ints, projects: Ids, authors: Ids) -
     if len(clashes):
         row = clashes[0]
         earlier = first[project[first] == project[row]][0]
-        raise ValueError(
+        raise InputError(
             f"Project {projects.texts[project[row]]!r} has two authors, "
-            f"{authors.texts[author[earlier]]!r} and {authors.texts[author[row]]!r}, at positions "
-            f"{earlier} and {row}. Give a team one name, or different projects different ids."
+            f"{authors.texts[author[earlier]]!r} and {authors.texts[author[row]]!r}, at ",
+            *listed([Position(int(earlier)), Position(int(row))], "and"),
+            ". Give a team one name, or different projects different ids.",
+            column="author",
         )
     anonymous = author_of < 0
     author_of[anonymous] = len(authors) + np.arange(anonymous.sum())

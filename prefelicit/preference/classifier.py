@@ -21,17 +21,18 @@ from prefelicit.core.arrays import Floats, Ints
 from prefelicit.core.pairs import EncodedPairs
 from prefelicit.core.ranks import rank_in_groups
 from prefelicit.core.threads import block_threads
-from prefelicit.evaluation.metrics import kendall_scorer
 from prefelicit.preference.explanations import Explanations
 from prefelicit.preference.logistic import Settings, fit_logistic
 from prefelicit.preference.model import UtilityModel
 from prefelicit.preference.personal import NEW_USER
 from prefelicit.preference.reader import TableReader
 from prefelicit.preference.voting import VotingModel
+from prefelicit.tables.comparisons import Comparisons
 from prefelicit.tables.encoding import Variable
-from prefelicit.tables.grades import grade_levels, read_grades, read_weights
-from prefelicit.tables.pairs import pair_table, take_columns
-from prefelicit.tables.queries import combine_codes
+from prefelicit.tables.frames import pair_table
+from prefelicit.tables.grades import Answers, GradeScale, read_new_answers
+from prefelicit.tables.ids import locate_ids, read_ids
+from prefelicit.tables.queries import combine_codes, read_queries
 
 
 class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
@@ -110,49 +111,56 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to one comparison a row. A weight of k counts as k copies of its row."""
         self._check_parameters()
-        table = pair_table(X, self.suffixes)
-        table, grades, binary, weights = _read_answers(table, y, sample_weight, self.scale)
-        levels, sizes = grade_levels(grades)
-        if not levels.any():
+        data = Comparisons.of(pair_table(X, self.suffixes), self.user, self.suffixes)
+        data = data.require_users(self.user).answered(y, sample_weight, self.scale)
+        if not data.grades.any():
             raise ValueError("Every comparison is a tie, so there is no preference to learn.")
         logistic, adaptive = _is(self.classifier, "logistic"), _is(self.basis, "auto")
-        with_context = adaptive or not logistic
-        reader = TableReader.fit(table, self.suffixes, self.user, with_context, weights, levels)
-        users, ids = reader.users(table, required=True)
-        data = EncodedPairs(reader.side(table, 0), reader.side(table, 1), levels, weights)
+        reader = TableReader.fit(data, self.suffixes, self.user, adaptive or not logistic)
+        users, ids = data.user_codes()
+        pairs = reader.pairs(data)
         self.model_: UtilityModel | VotingModel
         if logistic:
-            data = replace(data, users=users if ids else None, queries=_queries(table))
-            self._fit_logistic(reader.variables, data, len(ids))
+            queries = None if data.queries.is_unique else data.query_codes(users)
+            pairs = replace(pairs, users=users if ids else None, queries=queries)
+            self._fit_logistic(reader.variables, pairs, len(ids))
         else:
             basis = FixedBasis(
-                "linear" if adaptive else self.basis, self.dimension, reader.variables, data
+                "linear" if adaptive else self.basis, self.dimension, reader.variables, pairs
             )
             self.model_ = VotingModel(
-                self.classifier, basis, reader.variables, data, self.random_state
+                self.classifier, basis, reader.variables, pairs, self.random_state
             )
         validate_data(self, X, skip_check_array=True)
         self.reader_ = reader
         self.users_ = np.array(ids, dtype=str)
-        self.classes_ = _classes(np.asarray(y).dtype, binary, sizes, ties=not levels.all())
+        self.classes_ = data.scale.labels(np.asarray(y).dtype)
         return self
 
-    def update(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def update(
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        scale: str | None = None,
+    ) -> Self:
         """Learn from new answers, changing only the tastes of the users who gave them.
 
-        The users may be new. Each answer is added to what is known, so pass it only once.
+        The users may be new. Each answer is added to what is known, so pass it only once. `y` is
+        read on the fitted scale, unless `scale` is "signed" or "binary". A win of a size that
+        training never saw counts as the next size down, and an unforeseen tie as half a win each.
         """
         model = self._logistic("update")
-        table = self._pair_table(X)
-        scale = "signed" if self.classes_[0] < 0 and (model.ties or np.min(y) != 0) else "auto"
-        table, grades, _, weights = _read_answers(table, y, sample_weight, scale)
-        levels = self._levels(grades)
-        codes, ids = self.reader_.users(table, required=True)
+        stated = scale or ("signed" if self.scale == "signed" else "auto")
+        new = read_new_answers(y, GradeScale.of(self.classes_), stated)
+        data = self._comparisons(X).require_users(self.user).with_answers(new, sample_weight)
+        if not data.scale.ties:
+            data = data.ties_as_half_wins()
+        codes, ids = data.user_codes(self.users_)
         if (codes < 0).any():
             raise ValueError("update needs a model fitted with user=, and a user in every row.")
-        answers = EncodedPairs(
-            self.reader_.side(table, 0), self.reader_.side(table, 1), levels, weights
-        )
+        answers = self.reader_.pairs(data)
         by_user = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
         for text, rows in zip(ids, by_user, strict=True):
             user = int(np.searchsorted(self.users_, text))
@@ -233,28 +241,25 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return 1 minus the Kendall distance: the share of rows whose sign is right."""
-        return 1 + kendall_scorer(self, X, y, sample_weight)
+        predicted = self.predict(X)
+        return self._answers(y).share_right(predicted, sample_weight)
 
     def utility(self, options: Any) -> Floats:
         """Return one number for each row of plain, unsuffixed columns. More is better."""
         check_is_fitted(self)
         table = self.reader_.option_table(options)
-        return self.model_.utility(self.reader_.options(table), self._users(table))
+        return self._utility(table, self._user_codes(self.reader_.users(table), len(table))[1])
 
     def rank(self, options: Any, query: str | None = None) -> pd.DataFrame:
         """Return the same rows with `utility`, and `rank` within each query; 1 is best."""
         check_is_fitted(self)
         table = self.reader_.option_table(options)
-        utility = self.utility(table)
+        users, known_users = self._user_codes(self.reader_.users(table), len(table))
+        utility = self._utility(table, known_users)
         queries = np.zeros(len(table), dtype=int)
         if query is not None:
-            if not isinstance(query, str):
-                raise ValueError(f"query must be one column's name, not {query!r}.")
-            queries = pd.factorize(take_columns(table, [query])[0])[0]
-            if queries.min() < 0:
-                raise ValueError(f"Column {query!r} has a gap at position {queries.argmin()}.")
             # Query ids may restart for each user.
-            queries = combine_codes(queries, self.reader_.users(table)[0])
+            queries = combine_codes(read_queries(table, query), users)
         return table.assign(utility=utility, rank=rank_in_groups(utility, queries))
 
     def __sklearn_tags__(self) -> Tags:
@@ -278,29 +283,25 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
             raise ValueError(f"{purpose} needs classifier='logistic'.")
         return self.model_
 
-    def _levels(self, grades: Floats) -> Ints:
-        """Return signed levels on the fitted scale."""
-        known = self.classes_ if self.classes_[0] < 0 else np.array([-1, 1])
-        if len(unknown := np.setdiff1d(grades, known)):
-            raise ValueError(f"y holds the grade {unknown[0]:g}, but the model knows only {known}.")
-        return np.sign(grades).astype(int) * (np.searchsorted(known[known > 0], np.abs(grades)) + 1)
-
-    def _pair_table(self, X: Any) -> pd.DataFrame:
+    def _comparisons(self, X: Any) -> Comparisons:
         check_is_fitted(self)
-        return self.reader_.pair_table(X, type(self).__name__)
+        return self.reader_.comparisons(X, type(self).__name__)
+
+    def _answers(self, y: ArrayLike) -> Answers:
+        return GradeScale.of(self.classes_).read(y, self.scale)
 
     def _pairs(self, X: Any) -> tuple[Floats, Floats, Ints]:
-        table = self._pair_table(X)
-        return self.reader_.side(table, 0), self.reader_.side(table, 1), self._users(table)
+        data = self._comparisons(X)
+        return *self.reader_.sides(data), self._user_codes(data.users, len(data))[1]
 
-    def _users(self, table: pd.DataFrame) -> Ints:
-        """Return each row's position in `users_`, or NEW_USER."""
-        codes, ids = self.reader_.users(table)
-        if not ids or not len(self.users_):
-            return np.full(len(table), NEW_USER)
-        wanted = np.array(ids)
-        places = np.minimum(np.searchsorted(self.users_, wanted), len(self.users_) - 1)
-        return np.append(np.where(self.users_[places] == wanted, places, NEW_USER), NEW_USER)[codes]
+    def _utility(self, table: pd.DataFrame, users: Ints) -> Floats:
+        return self.model_.utility(self.reader_.options(table), users)
+
+    def _user_codes(self, users: pd.Series | None, n_rows: int) -> tuple[Ints, Ints]:
+        """Return each row's user as numbered in its table, and in `users_` or as NEW_USER."""
+        codes, ids = (np.full(n_rows, -1), []) if users is None else read_ids(users, self.users_)
+        places = np.append(locate_ids(ids, self.users_), -1)
+        return codes, np.where(places < 0, NEW_USER, places)[codes]
 
     def _check_parameters(self) -> None:
         names = ["auto", "linear", *BASES]
@@ -324,27 +325,3 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
 
 def _is(setting: Any, name: str) -> bool:
     return isinstance(setting, str) and setting == name
-
-
-def _read_answers(
-    table: pd.DataFrame, y: ArrayLike, sample_weight: ArrayLike | None, scale: str
-) -> tuple[pd.DataFrame, Floats, bool, Floats | None]:
-    """Return the rows that carry weight, their grades, whether y was binary, and their weights."""
-    grades, binary = read_grades(y, scale)
-    if len(grades) != len(table):
-        raise ValueError(f"X has {len(table):,} rows, but y has {len(grades):,}.")
-    weights = read_weights(sample_weight, len(table))
-    if weights is not None and not weights.all():
-        return table[weights > 0], grades[weights > 0], binary, weights[weights > 0]
-    return table, grades, binary, weights
-
-
-def _queries(table: pd.DataFrame) -> Ints | None:
-    return None if table.index.is_unique else pd.factorize(table.index)[0]
-
-
-def _classes(dtype: np.dtype, binary: bool, sizes: Floats, ties: bool) -> np.ndarray:
-    if binary:
-        return np.array([0, 1], dtype=dtype.str if dtype.kind in "biuf" else int)
-    classes = np.r_[-sizes[::-1], [0.0] * ties, sizes]
-    return classes if dtype.kind == "f" or (classes % 1).any() else classes.astype(int)

@@ -12,7 +12,6 @@ from prefelicit.preference.personal import NEW_USER
 from prefelicit.preference.reader import TableReader
 from prefelicit.preference.voting import VotingModel
 from prefelicit.tables.encoding import UNSEEN
-from prefelicit.tables.pairs import has_names
 
 _POINTS = 31
 _TAIL = 0.01
@@ -53,7 +52,7 @@ class Probe:
             # An unseen level counts as the average of the levels.
             options = np.array([[UNSEEN if v.levels else v.mean] for v in self.variables], float)
         else:
-            options = model.ranges.clip(_encoded(reader, X))
+            options = model.ranges.clip(reader.all_options(X))
         self.options = options
         size = _SAMPLE if isinstance(model, UtilityModel) else _FOREST_SAMPLE
         # Sorted first, so that the order of the rows does not matter.
@@ -149,15 +148,3 @@ class Probe:
             if isinstance(self.model, UtilityModel):
                 gradients.append(self.model.basis.lift(moved) @ signs)
         return Contrasts(np.array(values), np.reshape(gradients, (len(values), -1)))
-
-
-def _encoded(reader: TableReader, X: Any) -> Floats:
-    """Return the options in a table of options, or on both sides of a table of comparisons."""
-    if has_names(X):
-        paired = reader.layout.sources(reader.layout.features, 0)[0] in X.columns
-    else:
-        paired = np.shape(X)[-1:] == (len(reader.columns),)
-    if not paired:
-        return reader.options(reader.option_table(X))
-    table = reader.pair_table(X)
-    return np.hstack([reader.side(table, 0), reader.side(table, 1)])

@@ -15,7 +15,7 @@ from prefelicit.preference.model import UtilityModel
 from prefelicit.preference.reader import TableReader
 from prefelicit.preference.voting import VotingModel
 from prefelicit.tables.encoding import Variable
-from prefelicit.tables.grades import read_grades
+from prefelicit.tables.grades import Answers
 
 _SMALLEST_PROBABILITY = 1e-6
 _SHUFFLED_ROWS = 10_000
@@ -33,12 +33,12 @@ class Explanations:
 
     model_: UtilityModel | VotingModel
     reader_: TableReader
-    classes_: np.ndarray
     users_: np.ndarray
 
     if TYPE_CHECKING:
 
         def _logistic(self, purpose: str) -> UtilityModel: ...
+        def _answers(self, y: ArrayLike) -> Answers: ...
         def _pairs(self, X: Any) -> tuple[Floats, Floats, Ints]: ...
 
     def utility_curve(
@@ -142,7 +142,7 @@ class Explanations:
         a, b, users = self._pairs(X)
         if len(users) < 2:
             raise ValueError("feature_importance needs at least two comparisons to shuffle.")
-        answers = None if y is None else _answers(y, self.classes_, len(users))
+        answers = None if y is None else _one_hot(self._answers(y), len(users))
         random = np.random.default_rng(random_state)
         # A small table is shuffled several times, and a large one is sampled.
         passes = min(-(-_SHUFFLED_ROWS // len(users)), _MOST_SHUFFLES)
@@ -203,35 +203,13 @@ class Explanations:
         return numbers[price]
 
 
-def winner_chances(
-    y: ArrayLike, probabilities: Floats, classes: np.ndarray, scale: str = "auto"
-) -> Floats:
-    """Return the probability that each winner was given, among the comparisons not tied."""
-    sides = np.sign(_signed(classes))
-    won = _grades(y, classes, len(probabilities), scale)
-    a, b = (probabilities[won != 0] @ (sides == side) + 1e-300 for side in (1, -1))
-    return np.where(won[won != 0] > 0, a, b) / (a + b)
-
-
-def _signed(classes: np.ndarray) -> np.ndarray:
-    return classes if classes[0] < 0 else np.array([-1, 1])
-
-
-def _grades(y: ArrayLike, classes: np.ndarray, n_rows: int, scale: str = "auto") -> Floats:
-    """Read answers on a fitted model's scale: 0 is a tie if the model knows ties."""
-    grades, _ = read_grades(y, "signed" if 0 in _signed(classes) else scale)
-    if len(grades) != n_rows:
-        raise ValueError(f"X has {n_rows:,} rows, but y has {len(grades):,}.")
-    return grades
-
-
-def _answers(y: ArrayLike, classes: np.ndarray, n_rows: int) -> Floats:
+def _one_hot(answers: Answers, n_rows: int) -> Floats:
     """Return a row for each answer, with 1 at its grade."""
-    grades = _grades(y, classes, n_rows)
-    answers = grades[:, None] == _signed(classes)
-    if len(unknown := grades[~answers.any(axis=1)]):
+    answers.require_rows(n_rows)
+    indicators = answers.grades[:, None] == answers.scale.grades
+    if len(unknown := answers.grades[~indicators.any(axis=1)]):
         raise ValueError(f"y holds the grade {unknown[0]:g}, which the model has never seen.")
-    return answers.astype(float)
+    return indicators.astype(float)
 
 
 def _quantile(confidence: float) -> float:

@@ -7,14 +7,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from prefelicit.core.arrays import Floats, Ints
-from prefelicit.tables.encoding import Variable, encode, fit_variables
-from prefelicit.tables.ids import encode_ids
-from prefelicit.tables.pairs import PairLayout, named_table, take_columns
+from prefelicit.core.arrays import Floats
+from prefelicit.core.pairs import EncodedPairs
+from prefelicit.tables.comparisons import Comparisons, find_users
+from prefelicit.tables.encoding import Variable, encode, encode_options, fit_variables
+from prefelicit.tables.frames import as_pandas, has_names, named_table
+from prefelicit.tables.headers import find_header, match_headers, take_columns
+from prefelicit.tables.pairs import PairLayout
 
 
 @dataclass
 class TableReader:
+    """What a fitted model remembers of its training table, in order to read later ones alike."""
+
     columns: list[str]
     layout: PairLayout
     variables: list[Variable]
@@ -22,43 +27,48 @@ class TableReader:
 
     @classmethod
     def fit(
-        cls,
-        table: pd.DataFrame,
-        suffixes: Sequence[str],
-        user: str | None,
-        with_context: bool,
-        weights: Floats | None,
-        signs: Ints,
+        cls, data: Comparisons, suffixes: Sequence[str], user: str | None, with_context: bool
     ) -> "TableReader":
-        user_columns = [] if user is None else [user, *(user + suffix for suffix in suffixes)]
-        layout = PairLayout.find(table, suffixes, skip=user_columns)
+        table, levels = data.options, data.levels
+        user_names = [] if user is None else [user, *(user + suffix for suffix in suffixes)]
+        user_headers = match_headers(table.columns, user_names).values()
+        layout = PairLayout.find(table, suffixes, skip=user_headers)
         variables = []
         for name in layout.features + layout.context * with_context:
             sides = [table[layout.sources([name], side)[0]] for side in (0, 1)]
-            variables += fit_variables(name, sides, name in layout.context, weights, signs)
+            variables += fit_variables(name, sides, name in layout.context, data.weights, levels)
         return cls(list(table.columns), layout, variables, user)
 
-    def pair_table(self, X: Any, owner: str = "the model") -> pd.DataFrame:
-        return named_table(X, self.columns, owner)
+    def comparisons(self, X: Any, owner: str = "the model") -> Comparisons:
+        return Comparisons.of(named_table(X, self.columns, owner), self.user, self.layout.suffixes)
 
     def option_table(self, options: Any) -> pd.DataFrame:
         names = list(dict.fromkeys(self.layout.twins + self.layout.context))
         return named_table(options, names, "the model")
 
-    def side(self, table: pd.DataFrame, side: int) -> Floats:
-        names = self.layout.sources([variable.column for variable in self.variables], side)
-        return encode(self.variables, take_columns(table, names))
+    def users(self, table: pd.DataFrame) -> pd.Series | None:
+        return find_users(table, self.user, self.layout.suffixes)
+
+    def sides(self, data: Comparisons) -> tuple[Floats, Floats]:
+        """Return the encoded options a and b, each of shape (variables, rows)."""
+        names = [variable.column for variable in self.variables]
+        a, b = (take_columns(data.options, self.layout.sources(names, side)) for side in (0, 1))
+        return encode(self.variables, a), encode(self.variables, b)
+
+    def pairs(self, data: Comparisons) -> EncodedPairs:
+        return EncodedPairs(*self.sides(data), data.levels, data.weights)
 
     def options(self, table: pd.DataFrame) -> Floats:
-        names = [variable.column for variable in self.variables]
-        return encode(self.variables, take_columns(table, names))
+        return encode_options(self.variables, table)
 
-    def users(self, table: pd.DataFrame, required: bool = False) -> tuple[Ints, list[str]]:
-        """Return each row's position among the table's user ids (-1 for none), and the ids."""
-        if self.user is not None:
-            for name in (self.user, self.user + self.layout.suffixes[0]):
-                if name in table.columns:
-                    return encode_ids(table[name])
-            if required:
-                take_columns(table, [self.user])
-        return np.full(len(table), -1), []
+    def all_options(self, X: Any) -> Floats:
+        """Return the options in a table of options, or on both sides of a table of comparisons."""
+        X = as_pandas(X)
+        if has_names(X):
+            first_twin = self.layout.sources(self.layout.features, 0)[0]
+            paired = find_header(X.columns, first_twin) is not None
+        else:
+            paired = np.shape(X)[-1:] == (len(self.columns),)
+        if paired:
+            return np.hstack(self.sides(self.comparisons(X)))
+        return self.options(self.option_table(X))

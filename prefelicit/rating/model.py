@@ -18,7 +18,6 @@ from prefelicit.core.likelihood import GradedLikelihood, cut_points, level_proba
 from prefelicit.core.links import LINKS
 from prefelicit.core.ranks import rank_in_groups
 from prefelicit.core.threads import block_threads
-from prefelicit.evaluation.metrics import kendall_scorer
 from prefelicit.rating.design import ItemDesign
 from prefelicit.rating.evaluability import NotEvaluableError, examine, number_groups
 from prefelicit.rating.existence import scaled_sides
@@ -28,6 +27,8 @@ from prefelicit.rating.prior import fit_items
 from prefelicit.rating.standard_errors import Information
 from prefelicit.rating.trend import chain_trend
 from prefelicit.tables.codes import factorize
+from prefelicit.tables.frames import as_pandas
+from prefelicit.tables.grades import GradeScale
 from prefelicit.tables.tally import Tally, id_texts, read_tally, split_columns
 
 # A sandwich estimate from fewer judges than this can be far too small.
@@ -93,6 +94,7 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
         judge : (n,) who made each comparison. Standard errors are then clustered by judge.
         """
         width = self._width()
+        X = as_pandas(X)
         data = read_tally(X, y, sample_weight, self.scale, judge)
         data, reason = self._settle_options(data, exact=width == np.inf)
         n = len(data.items)
@@ -115,7 +117,7 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
         self.coef_ = mode.coef[n : n + len(units)] / units
         self.thresholds_ = cut_points(mode.thresholds, data.ties)
         self.n_options_, self.options_reason_ = data.n_options, reason
-        self.classes_ = _classes(data, np.asarray(y).dtype)
+        self.classes_ = data.scale.labels(bool if np.asarray(y).dtype == bool else int)
         self.prior_width_ = float(fit.precision[0] ** -0.5) if fit.precision[0] else np.inf
         self.log_likelihood_ = -mode.terms.loss
         if not data.levels.any():
@@ -134,7 +136,7 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
     def decision_function(self, X: Any) -> Floats:
         """Return each row's margin in a's favour. An item never seen has strength zero."""
         check_is_fitted(self)
-        left, right, sides = split_columns(self._fitted_columns(X))
+        left, right, sides = split_columns(self._fitted_columns(as_pandas(X)))
         if sides.shape[1] != len(self.coef_):
             raise ValueError(
                 f"X has {sides.shape[1] + 2} features, but PairedComparisonModel is expecting "
@@ -162,7 +164,10 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return 1 - Kendall distance: the share of rows whose predicted sign is the true one."""
-        return 1 + kendall_scorer(self, X, y, sample_weight)
+        predicted = self.predict(X)
+        return (
+            GradeScale.of(self.classes_).read(y, self.scale).share_right(predicted, sample_weight)
+        )
 
     def leaderboard(self, level: float = 0.95) -> pd.DataFrame:
         """Return strength, se, low, high, rank and group, indexed by item, best first.
@@ -283,10 +288,3 @@ def _problem(
         sides = np.vstack([sides, np.zeros(len(units))])
     design = ItemDesign(Graph(data.first, data.second, groups), sides, trend)
     return design, GradedLikelihood(LINKS[link], data.levels, data.weights), units
-
-
-def _classes(data: Tally, dtype: np.dtype) -> np.ndarray:
-    if dtype.kind == "b" or data.zero_one:
-        return np.array([0, 1], dtype=bool if dtype.kind == "b" else int)
-    grades = np.concatenate([-data.sizes[::-1], [0] * data.ties, data.sizes])
-    return grades.astype(int) if (grades % 1 == 0).all() else grades

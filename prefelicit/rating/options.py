@@ -7,7 +7,7 @@ import numpy as np
 
 from prefelicit.core.arrays import Floats
 from prefelicit.rating.evaluability import Evaluability, NotEvaluableError, examine
-from prefelicit.tables.grades import grade_levels, read_grades
+from prefelicit.tables.grades import GradeScale, read_grades
 from prefelicit.tables.tally import Tally, read_tally, top_level
 
 # s options beat s - 2 from slope * items + offset comparisons on. 4 and 5 are the paper's; 6 and 7
@@ -46,7 +46,7 @@ def merge_options(y: Any, n_options: int) -> Floats:
     array([ 2., -2.,  0.,  1.])
     """
     grades = read_grades(y, "signed")[0]
-    limit = grade_levels(grades)[1][: top_level(n_options, not grades.all())][-1]
+    limit = GradeScale.spanning(grades).sizes[: top_level(n_options, not grades.all())][-1]
     return np.clip(grades, -limit, limit)
 
 

@@ -11,8 +11,8 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from prefelicit.core.arrays import Floats
+from prefelicit.evaluation.metrics import winner_chances
 from prefelicit.preference import PreferenceClassifier
-from prefelicit.preference.explanations import winner_chances
 from prefelicit.reports.drawing import (
     LITERAL,
     Drawing,
@@ -23,7 +23,9 @@ from prefelicit.reports.drawing import (
     name_rows,
     rows_height,
 )
-from prefelicit.tables.pairs import take_columns
+from prefelicit.tables.frames import as_pandas
+from prefelicit.tables.grades import GradeScale
+from prefelicit.tables.headers import take_columns
 
 _MOST_LINES = 10
 _FEW_POINTS = 8
@@ -89,7 +91,8 @@ def plot_calibration(
 
     Ties are left out. The artists are "diagonal", and the lists "lines" and "intervals".
     """
-    chances = winner_chances(y, model.predict_proba(X), model.classes_)
+    answers = GradeScale.of(model.classes_).read(y, model.scale)
+    chances = winner_chances(answers, model.predict_proba(X))
     drawing = draw_calibration({"model": chances}, n_bins, ax)
     return Drawing(drawing.ax_, drawing.table_.droplevel(0), drawing.artists_)
 
@@ -153,7 +156,7 @@ def _short(number: float) -> str:
 
 
 def _parts(model: PreferenceClassifier, X: Any, by: str) -> dict[Any, pd.DataFrame]:
-    if not isinstance(X, pd.DataFrame):
+    if not isinstance(X := as_pandas(X), pd.DataFrame):
         raise ValueError("by= names a column of X, so X must be a DataFrame.")
     column = [by] if by in X else model.reader_.layout.sources([by], 0)
     groups = X.groupby(take_columns(X, column)[0].name, observed=True)

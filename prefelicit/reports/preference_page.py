@@ -46,7 +46,7 @@ def preference_report(
 
 def explain(page: Page, model: PreferenceClassifier, X: pd.DataFrame, price: str | None) -> None:
     """Add the sections that explain a model."""
-    X = model.reader_.pair_table(X)
+    X = model.reader_.comparisons(X).options
     if len(X) > _MOST_ROWS:
         X = X.sample(_MOST_ROWS, random_state=0)
     importance = model.feature_importance(X) if len(X) > 1 else None
@@ -135,7 +135,7 @@ def _trade_offs(
     slopes = model.slopes(X)
     table = pd.DataFrame(index=slopes.index)
     if not price:
-        page.text("To value the features in money or minutes, name one as the price (--price).")
+        page.text("To value the features in money or minutes, name one as the price.")
     elif len(slopes) > 1 and slopes["slope"].get(price) != 0:
         trades = model.trade_offs(price, X)
         if np.isfinite(trades["low"]).all():

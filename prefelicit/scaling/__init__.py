@@ -2,9 +2,9 @@
 
 from prefelicit.scaling.agreement import kendall_consistence, mosteller_test
 from prefelicit.scaling.dominance import bradley_terry, case_v, edwards, guilford, krus_kennedy
-from prefelicit.scaling.layout import as_matrix
 from prefelicit.scaling.matrices import comparison_rows, dominance_matrix
 from prefelicit.scaling.ratios import ahp, consistency_ratio, log_least_squares, ratio_matrix
+from prefelicit.tables.matrix import as_matrix
 
 __all__ = [
     "ahp",

@@ -18,9 +18,13 @@ from prefelicit.scaling.matrices import (
     read_shares,
     read_totals,
     require_complete,
+    use_instead,
+)
+from prefelicit.tables.errors import (
+    InputError,
 )
 
-_FOR_GAPS = "Use edwards, guilford or PairedComparisonModel."
+_FOR_GAPS = use_instead("edwards", "guilford", "PairedComparisonModel")
 
 
 def case_v(counts: Any) -> pd.Series:
@@ -54,16 +58,16 @@ def edwards(counts: Any, *, limit: float = 0.02) -> pd.Series:
     shares, items = read_shares(counts)
     kept = np.abs(shares - 0.5) <= 0.5 - limit + 1e-12
     z = special.ndtri(np.where(kept, shares, np.nan))
-    # Equal sums are settled by the data too, so that the order of the rows does not matter.
+    # Break ties by the mean of z, so that the order of the rows does not matter.
     order = np.lexsort((np.nanmean(z, axis=1), np.nanmean(shares, axis=1).round(12)))
     steps = np.diff(z[order], axis=0)
     unlinked = np.isnan(steps).all(axis=1)
     if unlinked.any():
         at = int(unlinked.argmax())
-        raise ValueError(
+        raise InputError(
             f"Without the extreme proportions, nothing measures the gap between "
-            f"{name_pair(items, order[at], order[at + 1])}. Use krus_kennedy or "
-            "PairedComparisonModel."
+            f"{name_pair(items, order[at], order[at + 1])}. ",
+            *use_instead("krus_kennedy", "PairedComparisonModel"),
         )
     values = np.zeros(len(items))
     values[order[1:]] = np.nanmean(steps, axis=1).cumsum()
@@ -87,7 +91,7 @@ def krus_kennedy(counts: Any, n: float | None = None) -> pd.Series:
     """
     cells, items = read_counts(counts)
     sums = cells + cells.T
-    require_complete(sums == 0, items, "Krus and Kennedy's scale", _FOR_GAPS)
+    require_complete(sums == 0, items, "Krus and Kennedy's scale", *_FOR_GAPS)
     np.fill_diagonal(sums, 1)
     z = (cells - cells.T) / sums * np.sqrt(read_totals(cells, n))
     return as_scale(z.mean(axis=1), items, "krus_kennedy")
@@ -95,12 +99,13 @@ def krus_kennedy(counts: Any, n: float | None = None) -> pd.Series:
 
 def _finite_shares(counts: Any, method: str) -> tuple[Floats, pd.Index]:
     shares, items = read_shares(counts)
-    require_complete(np.isnan(shares), items, method, _FOR_GAPS)
+    require_complete(np.isnan(shares), items, method, *_FOR_GAPS)
     unanimous = np.argwhere(shares.T == 0)
     if len(unanimous):
         more = f" (and {len(unanimous) - 1:,} more)" * (len(unanimous) > 1)
-        raise ValueError(
-            f"{method} is infinite for the unanimous pair {name_pair(items, *unanimous[0])}{more}. "
-            "Use krus_kennedy, edwards, guilford or PairedComparisonModel."
+        raise InputError(
+            f"{method} is infinite for the unanimous pair {name_pair(items, *unanimous[0])}",
+            f"{more}. ",
+            *use_instead("krus_kennedy", "edwards", "guilford", "PairedComparisonModel"),
         )
     return shares, items

@@ -7,6 +7,12 @@ import pandas as pd
 from scipy.sparse import csgraph
 
 from prefelicit.core.arrays import Floats
+from prefelicit.tables.errors import (
+    InputError,
+    Part,
+    Setting,
+    listed,
+)
 from prefelicit.tables.ids import id_text
 from prefelicit.tables.tally import read_tally
 
@@ -103,16 +109,28 @@ def read_totals(counts: Floats, n: float | None) -> Floats:
         return n * totals / (1 if totals.max() < 1.02 else totals.max())
     # Ones, zeros and halves are also the counts of a single judge.
     if np.allclose(totals[totals > 0], 1, atol=0.02) and (2 * counts % 1).any():
-        raise ValueError("The matrix holds proportions, so give n, the number of judges.")
+        raise InputError(
+            "The matrix holds proportions, so give the number of judges with ", Setting("n"), "."
+        )
     return totals
 
 
-def require_complete(missing: np.ndarray, items: pd.Index, method: str, instead: str) -> None:
+def require_complete(missing: np.ndarray, items: pd.Index, method: str, *advice: Part) -> None:
     """Refuse a matrix in which a pair was never compared."""
     missing = missing & ~np.eye(len(items), dtype=bool)
     if missing.any():
         pair = name_pair(items, *np.argwhere(missing)[0])
-        raise ValueError(f"{method} needs every pair, but {pair} were never compared. {instead}")
+        raise InputError(f"{method} needs every pair, but {pair} were never compared. ", *advice)
+
+
+def use_instead(*functions: str) -> list[Part]:
+    """Advise other scales. Each is a function in Python, and a method of the command."""
+    methods = {"PairedComparisonModel": "model"}
+    settings = [
+        Setting("method", methods.get(name, name.replace("_", "-")), in_python=name)
+        for name in functions
+    ]
+    return ["Use ", *listed(settings), "."]
 
 
 def least_squares(differences: Floats, items: pd.Index) -> Floats:

@@ -17,6 +17,11 @@ from prefelicit.scaling.matrices import (
     name_pair,
     read_counts,
     read_matrix,
+    use_instead,
+)
+from prefelicit.tables.errors import (
+    InputError,
+    Setting,
 )
 
 # Saaty's mean consistency index of random matrices, for 3 to 15 items.
@@ -66,9 +71,10 @@ def ratio_matrix(counts: Any) -> pd.DataFrame:
 def _principal(ratios: Any) -> tuple[float, Floats, pd.Index]:
     logs, items = _log_ratios(ratios)
     if np.isnan(logs).any():
-        raise ValueError(
+        raise InputError(
             f"The eigenvector needs every pair, but there is no ratio for "
-            f"{name_pair(items, *np.argwhere(np.isnan(logs))[0])}. Use log_least_squares."
+            f"{name_pair(items, *np.argwhere(np.isnan(logs))[0])}. ",
+            *use_instead("log_least_squares"),
         )
     values, vectors = np.linalg.eig(np.exp(logs))
     largest = values.real.argmax()
@@ -83,9 +89,11 @@ def _log_ratios(ratios: Any) -> tuple[Floats, pd.Index]:
     wrong = np.abs(smaller - 1 / larger) > 2 * _ROUNDING
     if wrong.any():
         i, j = np.argwhere(wrong)[0]
-        raise ValueError(
+        raise InputError(
             f"The ratios for {name_pair(items, i, j)} are {cells[i, j]:g} and {cells[j, i]:g}, "
-            "which are not reciprocal. For a matrix of counts, use ratio_matrix first."
+            "which are not reciprocal. For a matrix of counts, use ",
+            Setting("method", "model", in_python="ratio_matrix first"),
+            ".",
         )
     # Of 3 and 0.33, the larger is the judgement and the smaller its rounded reciprocal.
     logs = np.log(cells)

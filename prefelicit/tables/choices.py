@@ -2,14 +2,18 @@
 
 import warnings
 from collections.abc import Hashable
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from prefelicit.core.arrays import Ints, Mask
+from prefelicit.tables.errors import InputError, Row, Setting
+from prefelicit.tables.frames import as_pandas, refuse_repeated_headers
 from prefelicit.tables.ids import encode_ids
 from prefelicit.tables.queries import combine_codes, ordered_codes
+from prefelicit.tables.roles import find_roles
 
 MAX_PAIRS = 20_000_000
 
@@ -20,7 +24,7 @@ _FEWEST_TELLING_QUERIES = 6
 
 
 def pairs_from_choices(
-    log: pd.DataFrame,
+    log: Any,
     query: Hashable = "query",
     chosen: Hashable = "chosen",
     user: Hashable | None = None,
@@ -65,7 +69,9 @@ def pairs_from_choices(
     7          20      30  1
     7          45      20 -1
     """
-    features = _feature_columns(log, query=query, chosen=chosen, user=user, option=option)
+    log = as_pandas(log)
+    roles, features = _find_columns(log, query=query, chosen=chosen, user=user, option=option)
+    query, chosen, user, option = map(roles.get, ("query", "chosen", "user", "option"))
     queries = _number_queries(log, query, user)
     is_chosen = _read_chosen(log[chosen], queries)
     offered = np.bincount(queries)
@@ -92,27 +98,21 @@ def pairs_from_choices(
     return X, np.where(a_won, 1, -1)
 
 
-def _feature_columns(log: pd.DataFrame, **roles: Hashable | None) -> list[Hashable]:
+def _find_columns(log: Any, **named: Hashable) -> tuple[dict[str, Hashable], list[Hashable]]:
+    """Return the header of each role, and the features."""
     if not isinstance(log, pd.DataFrame):
-        raise ValueError(f"The log must be a pandas DataFrame, not {type(log).__name__}.")
-    if log.columns.has_duplicates:
-        raise ValueError(f"The column {log.columns[log.columns.duplicated()][0]!r} is repeated.")
-    taken: dict[Hashable, str] = {}
-    for role, name in roles.items():
-        if name is None and role in ("user", "option"):
-            continue
-        if name not in log.columns:
-            known = ", ".join(map(str, log.columns))
-            raise ValueError(f"There is no {role} column {name!r}. The columns are: {known}.")
-        if name in taken:
-            raise ValueError(f"The column {name!r} cannot be both {taken[name]} and {role}.")
-        taken[name] = role
+        raise ValueError(f"The log must be a DataFrame, not {type(log).__name__}.")
+    refuse_repeated_headers(log)
+    for role in ("query", "chosen"):
+        if named[role] is None:
+            raise InputError(f"A log needs its {role} column. Name it with ", Setting(role), ".")
+    roles = find_roles(log.columns, named)
     if len(log) == 0:
         raise ValueError("The log is empty: it has no rows.")
-    features = [name for name in log.columns if name not in taken]
+    features = [name for name in log.columns if name not in roles.values()]
     if not features:
         raise ValueError("The log has no feature columns, so nothing tells its options apart.")
-    return features
+    return roles, features
 
 
 def _number_queries(log: pd.DataFrame, query: Hashable, user: Hashable | None) -> Ints:
@@ -146,8 +146,8 @@ def _read_chosen(column: pd.Series, queries: Ints) -> Mask:
 
 def _refuse_rows(column: pd.Series, faulty: Mask, fault: str, advice: str) -> None:
     if faulty.any():
-        row = column.index[np.argmax(faulty)]
-        raise ValueError(f"The column {column.name!r} {fault} in row {row}. {advice}")
+        name, row = column.name, Row(column.index[np.argmax(faulty)])
+        raise InputError(f"The column {name!r} {fault} in ", row, f". {advice}", column=name)
 
 
 def _refuse_restarting_ids(
@@ -171,9 +171,11 @@ def _check_pair_count(pairs: Ints, max_pairs: int, query: Hashable, chosen: Hash
             f"and {chosen!r}."
         )
     if pairs.sum() > max_pairs:
-        raise ValueError(
+        raise InputError(
             f"The log would give {pairs.sum():,} pairs ({pairs.max():,} from one query), and the "
-            f"limit is {max_pairs:,}. Check that {query!r} names the query, or raise max_pairs."
+            f"limit is {max_pairs:,}. Check that {query!r} names the query, or raise ",
+            Setting("max_pairs"),
+            ".",
         )
 
 

@@ -1,6 +1,6 @@
 """Columns of any type as one matrix: numbers scaled to [0, 1], categories as codes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +8,8 @@ import pandas as pd
 from pandas.api import types
 
 from prefelicit.core.arrays import Floats, Ints
+from prefelicit.tables.errors import InputError, MissingColumnError, Row
+from prefelicit.tables.headers import match_headers, take_columns
 from prefelicit.tables.ids import encode_ids, label_key
 from prefelicit.tables.times import holds_times, minutes
 
@@ -52,7 +54,7 @@ class Variable:
         np.subtract(numbers, self.low, out=out)
         out /= self.span
         if not np.isfinite(out.sum()):
-            _refuse_infinity(values, numbers)
+            refuse_infinity(values, numbers)
             out[np.isnan(out)] = self.mean
 
 
@@ -74,7 +76,7 @@ def fit_variables(
     for side, array in zip(sides, arrays, strict=True):
         known: slice | np.ndarray = slice(None)
         if not np.isfinite(array.sum()):
-            _refuse_infinity(side, array)
+            refuse_infinity(side, array)
             known, has_gaps = ~np.isnan(array), True
         values = array[known]
         high = values.max(initial=high)
@@ -95,6 +97,38 @@ def encode(variables: Sequence[Variable], columns: Sequence[pd.Series]) -> Float
     for variable, column, out in zip(variables, columns, matrix, strict=True):
         variable.encode(column, out)
     return matrix
+
+
+def encode_options(variables: Sequence[Variable], options: pd.DataFrame) -> Floats:
+    """As `encode`, for a table with one row an option."""
+    if not variables:
+        return np.empty((0, len(options)))
+    names = [variable.column for variable in variables]
+    try:
+        return encode(variables, take_columns(options, names))
+    except MissingColumnError as error:
+        if not variables[names.index(str(error.column))].is_context:
+            raise
+    found = match_headers(options.columns, names)
+    missing = [name for name in dict.fromkeys(names) if name not in found]
+    raise MissingColumnError(
+        f"The model also needs the context {', '.join(map(repr, missing))}. Add a column for "
+        "each, and leave its cells empty where the value is not known.",
+        column=missing[0],
+    )
+
+
+def unseen_levels(
+    categories: Mapping[str, Sequence[str]], options: pd.DataFrame
+) -> dict[str, list[str]]:
+    """Return the labels in `options` that are no level, for each category that has some."""
+    unseen = {}
+    for name, header in match_headers(options.columns, categories).items():
+        texts = encode_ids(options[header])[1]
+        found = zip(texts, find_levels(texts, categories[name]), strict=True)
+        if new := [text for text, position in found if position == UNSEEN]:
+            unseen[name] = new
+    return unseen
 
 
 def find_levels(texts: Sequence[str], levels: Sequence[str]) -> list[int]:
@@ -123,9 +157,10 @@ def _fit_category(
 ) -> Variable:
     codes, texts = encode_ids(np.concatenate([side.to_numpy(dtype=object) for side in sides]))
     if len(texts) > MAX_LEVELS and not is_context:
-        raise ValueError(
+        raise InputError(
             f"Column {name!r} has {len(texts):,} levels, and the limit for a category is "
-            f"{MAX_LEVELS:,}. Drop it if it is an id, or merge its rare levels."
+            f"{MAX_LEVELS:,}. Drop it if it is an id, or merge its rare levels.",
+            column=name,
         )
     texts = [*texts, GAP]
     codes = codes % len(texts)
@@ -168,19 +203,18 @@ def _numbers(values: pd.Series, reads_times: bool) -> Floats:
         numbers = np.where(np.isnan(numbers), minutes(values), numbers)
     if (words := np.isnan(numbers) & values.notna().to_numpy()).any():
         row = int(words.argmax())
-        raise ValueError(
-            f"Column {values.name!r} holds {'times' if reads_times else 'numbers'}, but "
-            f"{_place(values, row)} has {values.iloc[row]!r}. "
-            "Mend it, or train with the column as a category."
+        raise InputError(
+            f"Column {values.name!r} holds {'times' if reads_times else 'numbers'}, but ",
+            Row(values.index[row], values.index.name),
+            f" has {values.iloc[row]!r}. Mend it, or train with the column as a category.",
+            column=values.name,
         )
     return numbers
 
 
-def _refuse_infinity(values: pd.Series, numbers: Floats) -> None:
+def refuse_infinity(values: pd.Series, numbers: Floats) -> None:
     if (infinite := np.isinf(numbers)).any():
-        place = _place(values, int(infinite.argmax()))
-        raise ValueError(f"Column {values.name!r} contains infinity in {place}.")
-
-
-def _place(values: pd.Series, row: int) -> str:
-    return f"{values.index.name or 'row'} {values.index[row]}"
+        row = Row(values.index[infinite.argmax()], values.index.name)
+        raise InputError(
+            f"Column {values.name!r} contains infinity in ", row, ".", column=values.name
+        )

@@ -1,7 +1,7 @@
 """Errors that carry their column, rows and remedy as data, so that each interface can word them."""
 
 import json
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from copy import copy
 from dataclasses import dataclass
 from typing import Any, Self
@@ -22,14 +22,17 @@ class Row:
     """A row, by its number in a file or its label in an index."""
 
     label: Hashable
+    index_name: Hashable = None
 
     def __str__(self) -> str:
-        return f"row {self.label}"
+        return f"{self.index_name or 'row'} {self.label}"
 
 
 @dataclass(frozen=True)
 class Setting:
     """An argument that the user can set, with the value to give it if that is known.
+
+    `in_python` is for a remedy that Python offers as a function, and not as an argument.
 
     >>> print(Setting("decimal", ","), Setting("sheet"))
     decimal="," sheet=
@@ -37,11 +40,34 @@ class Setting:
 
     name: str
     value: Any = None
+    in_python: str | None = None
 
     def __str__(self) -> str:
+        if self.in_python:
+            return self.in_python
         quoted = isinstance(self.value, str | list)
         value = json.dumps(self.value, ensure_ascii=False) if quoted else self.value
         return f"{self.name}={'' if value is None else value}"
+
+
+Part = str | Position | Row | Setting
+Tell = Callable[..., None]
+"""Takes the parts of a message that is no error, such as a count of the rows left out."""
+
+
+def join_parts(parts: Iterable[Part], spell: Callable[[Setting], str] = str) -> str:
+    """Return a message, with each setting as `spell` writes it."""
+    return "".join(spell(part) if isinstance(part, Setting) else str(part) for part in parts)
+
+
+def listed(parts: Sequence[Part], last: str = "or") -> list[Part]:
+    """Put commas between parts, and a word before the last.
+
+    >>> join_parts(listed([Setting("a"), Setting("b"), Setting("outcome")], "and"))
+    'a=, b= and outcome='
+    """
+    joints = ["", *[", "] * (len(parts) - 2), f" {last} "]
+    return [piece for pair in zip(joints, parts, strict=False) for piece in pair]
 
 
 class InputError(ValueError):
@@ -54,7 +80,7 @@ class InputError(ValueError):
     1,234 at row 5 is unclear. Pass --decimal ,
     """
 
-    def __init__(self, *parts: str | Position | Row | Setting, column: Hashable = None) -> None:
+    def __init__(self, *parts: Part, column: Hashable = None) -> None:
         super().__init__(*parts)
         self.column = column
 
@@ -71,9 +97,7 @@ class InputError(ValueError):
 
     def worded(self, spell: Callable[[Setting], str]) -> str:
         """Return the message, with each setting as `spell` writes it."""
-        return "".join(
-            spell(part) if isinstance(part, Setting) else str(part) for part in self.args
-        )
+        return join_parts(self.args, spell)
 
     def located(self, labels: Sequence[Hashable]) -> Self:
         """Return this error with each position replaced by that row's label."""
@@ -85,7 +109,7 @@ class InputError(ValueError):
         """Return this error with `text`, such as a file's name, before its message."""
         return self._with_parts(text, *self.args)
 
-    def _with_parts(self, *parts: str | Position | Row | Setting) -> Self:
+    def _with_parts(self, *parts: Part) -> Self:
         error = copy(self)
         error.args = parts
         return error

@@ -1,15 +1,128 @@
-"""Reading `y` as signed grades, and sample weights, for every comparison estimator."""
+"""What an answer means: `y` as signed grades on a scale, for every comparison estimator.
 
-from typing import Any
+A *grade* is positive where a won, negative where b won and 0 for a tie. Its *level* is its signed
+rank among the scale's sizes of win, which is all that a likelihood sees. Its *label* is how `y`
+spelled it: the grade itself, or 1 and 0 on a binary scale.
+"""
+
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+import pandas as pd
+from numpy.typing import ArrayLike, DTypeLike
 from sklearn.utils.validation import column_or_1d
 
 from prefelicit.core.arrays import Floats, Ints
+from prefelicit.tables.errors import InputError, Position, Setting
 from prefelicit.tables.wording import first_few
 
 MAX_GRADE_SIZES = 50
+# Beyond this and the fitted scale, a number is more likely a code for "no answer" than a grade.
+_LARGEST_NEW_GRADE = 10
+
+
+class SignedGrades(np.ndarray):
+    """Grades whose 0 is a tie, although no negative grade among them shows it."""
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
+        # What is computed from grades, such as `grades > 0`, is on a scale of its own.
+        return array[()] if return_scalar else np.asarray(array)
+
+
+@dataclass(frozen=True)
+class GradeScale:
+    """The grades that exist, and how `y` labels them.
+
+    >>> scale = GradeScale.of([3, 0, -1])
+    >>> scale.grades, scale.levels(np.array([-3, 1]))
+    (array([-3., -1.,  0.,  1.,  3.]), array([-2,  1]))
+    """
+
+    sizes: Floats  # of a win, ascending
+    ties: bool
+    binary: bool = False  # whether the labels are 1 for "a won" and 0 for "b won"
+
+    @classmethod
+    def of(cls, labels: ArrayLike) -> Self:
+        """Return the scale of some labels, such as a fitted model's `classes_`."""
+        return cls.spanning(*read_grades(labels))
+
+    @classmethod
+    def spanning(cls, grades: Floats, binary: bool = False) -> Self:
+        """Return the smallest symmetric scale that holds `grades`."""
+        sizes = np.sort(pd.unique(np.abs(grades)))
+        wins = sizes[sizes > 0]
+        if len(wins) > MAX_GRADE_SIZES:
+            raise ValueError(
+                f"Unknown label type: y looks continuous, with {len(wins):,} sizes of grade where "
+                f"the limit is {MAX_GRADE_SIZES}. Round it to a few grades, or take numpy.sign(y)."
+            )
+        return cls(wins if len(wins) else np.ones(1), len(wins) < len(sizes), binary)
+
+    @property
+    def grades(self) -> Floats:
+        """Every grade, ascending, as in the columns of `predict_proba`."""
+        return np.concatenate([-self.sizes[::-1], [0.0] * self.ties, self.sizes])
+
+    def labels(self, dtype: DTypeLike) -> np.ndarray:
+        """Return `classes_`: the label of each grade, in the type of `y` where that can hold it."""
+        dtype, grades = np.dtype(dtype), self.grades
+        if self.binary:
+            return np.array([0, 1], dtype=dtype if dtype.kind in "biuf" else int)
+        return grades if dtype.kind == "f" or (grades % 1).any() else grades.astype(int)
+
+    def levels(self, grades: Floats) -> Ints:
+        """Return signed levels. A win of another size takes the next size down, or the mildest."""
+        signs = np.sign(grades).astype(np.intp)
+        if len(self.sizes) == 1:
+            return signs
+        return signs * np.searchsorted(self.sizes, np.abs(grades), side="right").clip(min=1)
+
+    def read(self, y: ArrayLike, stated: str = "auto") -> "Answers":
+        """Read later answers, for a model that was fitted on this scale.
+
+        A few answers may hold no negative grade, so they cannot be left to show their own scale.
+        Among only 0 and 1, 0 is a tie if this scale has ties or `stated` is "signed".
+
+        >>> GradeScale.of([-1, 1]).read([1, 0]).grades, GradeScale.of([-1, 0]).read([1, 0]).grades
+        (array([ 1., -1.]), array([1., 0.]))
+        """
+        labels = read_grades(y, "signed")[0]
+        is_signed = stated_scale(y, stated) == "signed" or self.ties or labels.min(initial=0) < 0
+        if is_signed or not (self.binary or _only_zero_and_one(labels)):
+            return Answers(labels, self)
+        return Answers(read_grades(y)[0], self)
+
+
+@dataclass(frozen=True)
+class Answers:
+    """Signed grades, and the scale that they are read on."""
+
+    grades: Floats
+    scale: GradeScale
+
+    def take(self, rows: Any) -> Self:
+        return replace(self, grades=self.grades[rows])
+
+    def require_rows(self, n_rows: int) -> None:
+        if len(self.grades) != n_rows:
+            raise ValueError(f"X has {n_rows:,} rows, but y has {len(self.grades):,}.")
+
+    def share_right(self, predicted: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return the share of answers whose sign is that of a label predicted on this scale."""
+        signs = np.sign(self.scale.read(predicted).grades)
+        self.require_rows(len(signs))
+        weights = read_weights(sample_weight, len(signs))
+        return float(np.average(np.sign(self.grades) == signs, weights=weights))
+
+
+def stated_scale(y: Any, scale: str) -> str:
+    """Return the name of the scale that the user stated, or else that `y`'s type states."""
+    if scale not in ("auto", "signed", "binary"):
+        raise ValueError(f"scale must be 'auto', 'signed' or 'binary', not {scale!r}.")
+    return "signed" if scale == "auto" and isinstance(y, SignedGrades) else scale
 
 
 def read_grades(y: ArrayLike, scale: str = "auto") -> tuple[Floats, bool]:
@@ -23,49 +136,42 @@ def read_grades(y: ArrayLike, scale: str = "auto") -> tuple[Floats, bool]:
     >>> read_grades([1, 0, 2], scale="signed")
     (array([1., 0., 2.]), False)
     """
-    if scale not in ("auto", "signed", "binary"):
-        raise ValueError(f"scale must be 'auto', 'signed' or 'binary', not {scale!r}.")
+    scale = stated_scale(y, scale)
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     labels = np.asarray(y)
-    if scale == "auto" and labels.dtype.metadata:  # as_grades marks results with no negative grade
-        scale = labels.dtype.metadata.get("scale", scale)
     if labels.ndim != 1:
         labels = column_or_1d(labels, warn=True)
     grades = _as_numbers(labels, "y", "Convert words with prefelicit.as_grades.")
-    lowest, highest = grades.min(initial=1), grades.max(initial=0)
-    binary = lowest >= 0 and highest <= 1 and bool(((grades == 0) | (grades == 1)).all())
-    if binary and (scale != "signed" or labels.dtype == bool):
+    if _only_zero_and_one(grades) and (scale != "signed" or labels.dtype == bool):
         return 2 * grades - 1, True
     if scale == "binary":
         raise ValueError(f"scale='binary' takes only 0 and 1, but y holds {_sample(grades)}.")
-    if scale == "auto" and lowest >= 0:
-        raise ValueError(
-            f"Unknown label type: y holds {_sample(grades)}, which does not say which side won. "
-            "Convert option numbers with prefelicit.as_grades, or pass scale='signed' if "
-            "positive prefers a and 0 is a tie."
-        )
+    if scale == "auto" and grades.min() >= 0:
+        raise _no_direction(grades)
     return grades, False
 
 
-def grade_levels(grades: Floats) -> tuple[Ints, Floats]:
-    """Number the sizes of grade that occur 1, 2, ...; return signed levels and those sizes.
+def read_new_answers(y: ArrayLike, scale: GradeScale, stated: str = "auto") -> Answers:
+    """Read answers that a fitted model is to learn from.
 
-    >>> grade_levels(np.array([3.0, -1.0, 0.0, -3.0]))
-    (array([ 2, -1,  0, -2]), array([1., 3.]))
+    A misread answer would stay in the model, so this is stricter than `GradeScale.read`.
     """
-    magnitudes = np.abs(grades)
-    signs = np.sign(grades).astype(np.intp)
-    top = magnitudes.max(initial=0)
-    if ((magnitudes == top) | (signs == 0)).all():
-        return signs, np.array([top or 1.0])
-    sizes = np.unique(magnitudes[signs != 0])
-    if len(sizes) > MAX_GRADE_SIZES:
-        raise ValueError(
-            f"Unknown label type: y looks continuous, with {len(sizes):,} sizes of grade where "
-            f"the limit is {MAX_GRADE_SIZES}. Round it to a few grades, or take numpy.sign(y)."
+    stated = stated_scale(y, stated)
+    if stated != "auto" or np.asarray(y).dtype == bool:
+        answers = Answers(read_grades(y, stated)[0], scale)
+    else:
+        answers = scale.read(y)
+        if not scale.binary:
+            _check_direction(read_grades(y, "signed")[0], scale)
+    if (strays := np.abs(answers.grades) > max(_LARGEST_NEW_GRADE, scale.sizes[-1])).any():
+        row = int(strays.argmax())
+        raise InputError(
+            f"y holds the grade {answers.grades[row]:g} at ",
+            Position(row),
+            f", but the model's scale ends at {scale.sizes[-1]:g}.",
         )
-    return signs * (np.searchsorted(sizes, magnitudes) + 1), sizes
+    return answers
 
 
 def read_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats | None:
@@ -80,10 +186,39 @@ def read_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats | None:
     weights = _as_numbers(given, "sample_weight", "A weight counts comparisons.")
     if (weights < 0).any():
         row = int(np.argmax(weights < 0))
-        raise ValueError(f"The weight at position {row} is negative ({weights[row]:g}).")
+        raise InputError("The weight at ", Position(row), f" is negative ({weights[row]:g}).")
     if not weights.any():
         raise ValueError("Every weight is zero, so there is nothing to learn from.")
     return weights
+
+
+def _check_direction(labels: Floats, scale: GradeScale) -> None:
+    """Refuse, or warn of, labels with no negative value that a signed scale leaves in doubt."""
+    if labels.min(initial=0) < 0:
+        return
+    if labels.any() and _only_zero_and_one(labels):
+        if not labels.all():
+            meaning, other = ("a tie", "binary") if scale.ties else ("a win for b", "signed")
+            warnings.warn(
+                f"y holds only 0 and 1, and 0 is read as {meaning}. If that is wrong, pass "
+                f"{Setting('scale', other)}.",
+                stacklevel=4,
+            )
+    elif not np.isin(labels, scale.grades).all():
+        raise _no_direction(labels)
+
+
+def _only_zero_and_one(labels: Floats) -> bool:
+    return labels.min(initial=0) >= 0 and bool(((labels == 0) | (labels == 1)).all())
+
+
+def _no_direction(labels: Floats) -> InputError:
+    return InputError(
+        f"Unknown label type: y holds {_sample(labels)}, which does not say which side won. "
+        "Convert option numbers with prefelicit.as_grades, or pass ",
+        Setting("scale", "signed"),
+        " if positive prefers a and 0 is a tie.",
+    )
 
 
 def _as_numbers(values: np.ndarray, name: str, advice: str) -> Floats:
@@ -93,14 +228,15 @@ def _as_numbers(values: np.ndarray, name: str, advice: str) -> Floats:
         numbers = values.astype(float)
     except (TypeError, ValueError):
         row = next(row for row, value in enumerate(values) if not _is_number(value))
-        raise ValueError(
-            f"Unknown label type: {name} holds {str(values[row])!r} at position {row}, which is "
-            f"not a number. {advice}"
+        raise InputError(
+            f"Unknown label type: {name} holds {str(values[row])!r} at ",
+            Position(row),
+            f", which is not a number. {advice}",
         ) from None
     if not np.isfinite(numbers).all():
         row = int(np.argmin(np.isfinite(numbers)))
         found = "NaN" if np.isnan(numbers[row]) else "infinity"
-        raise ValueError(f"Input {name} contains {found} at position {row}.")
+        raise InputError(f"Input {name} contains {found} at ", Position(row), ".")
     return numbers
 
 

@@ -1,10 +1,12 @@
 """Matching a name to a header, whatever its letter case and spacing."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Hashable, Iterable, Sequence
+from typing import Any
 
 import pandas as pd
 
+from prefelicit.tables.errors import InputError, MissingColumnError, Part, Setting
 from prefelicit.tables.wording import first_few
 
 MAX_NAMES_SHOWN = 20
@@ -20,18 +22,63 @@ def header_key(name: object) -> str:
     return " ".join(words)
 
 
-def find_column(table: pd.DataFrame, name: str, flag: str | None = None) -> str:
+def find_header(headers: Collection[Any], name: Hashable) -> Any:
+    """Return the header that `name` means, or None. An exact match comes first."""
+    if name in headers:
+        return name
+    key = header_key(name)
+    matches = [header for header in headers if header_key(header) == key]
+    if len(matches) > 1:
+        raise InputError(
+            f"{name!r} could mean the column {matches[0]!r} or {matches[1]!r}. Rename one of them.",
+            column=name,
+        )
+    return matches[0] if matches else None
+
+
+def match_headers(headers: Collection[Any], names: Iterable[Hashable]) -> dict[Any, Any]:
+    """Return the header of each name that has one. No header serves two names."""
+    wanted = dict.fromkeys(names)
+    found = {name: name for name in wanted if name in headers}
+    if len(found) < len(wanted):
+        spare = [header for header in headers if header not in wanted]
+        for name in wanted:
+            if name not in found and (header := find_header(spare, name)) is not None:
+                found[name] = header
+                spare.remove(header)
+    return found
+
+
+def require_header(
+    headers: Collection[Any], name: Hashable, source: str | Setting | None = None
+) -> Any:
+    """Return the header that `name` means. `source` says who asked for it, for the error."""
+    if (header := find_header(headers, name)) is None:
+        raise missing_columns(headers, [name], source)
+    return header
+
+
+def missing_columns(
+    headers: Iterable[Any], names: Sequence[Hashable], source: str | Setting | None = None
+) -> MissingColumnError:
+    asked: list[Part] = [" (", source, ")"] if source else []
+    return MissingColumnError(
+        f"There is no column {' or '.join(map(repr, names))}",
+        *asked,
+        f". The columns are: {first_few(headers, MAX_NAMES_SHOWN)}.",
+        column=names[0],
+    )
+
+
+def find_column(table: pd.DataFrame, name: str, flag: str | Setting | None = None) -> str:
     """Return the header of `table` that `name` means, or raise an error that lists the headers.
 
-    >>> find_column(pd.DataFrame(columns=["User", "Time"]), "user", "--user")
+    The error quotes `flag` as the place where the name was given.
+
+    >>> find_column(pd.DataFrame(columns=["User", "Time"]), "user")
     'User'
     """
-    header = _header_for(table, name)
-    if header is None:
-        shown = first_few(table.columns, MAX_NAMES_SHOWN)
-        asked = f"{name!r} ({flag})" if flag else repr(name)
-        raise ValueError(f"There is no column {asked}. The columns are: {shown}.")
-    return header
+    return require_header(table.columns, name, flag)
 
 
 def match_columns(table: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
@@ -42,20 +89,14 @@ def match_columns(table: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
     >>> list(match_columns(pd.DataFrame(columns=["TIME", "Note"]), ["time", "cost"]))
     ['time', 'Note']
     """
-    wanted = list(names)
-    absent = [name for name in wanted if name not in table.columns]
-    spare = table.iloc[:0].drop(columns=wanted, errors="ignore")
-    headers = {_header_for(spare, name): name for name in absent}
-    return table.rename(columns=headers) if any(headers) else table
+    found = match_headers(table.columns, names)
+    respelled = {header: name for name, header in found.items() if header != name}
+    return table.rename(columns=respelled) if respelled else table
 
 
-def _header_for(table: pd.DataFrame, name: str) -> str | None:
-    if name in table.columns:
-        return name
-    key = header_key(name)
-    matches = [header for header in table.columns if header_key(header) == key]
-    if len(matches) > 1:
-        raise ValueError(
-            f"{name!r} could mean the column {matches[0]!r} or {matches[1]!r}. Rename one of them."
-        )
-    return matches[0] if matches else None
+def take_columns(table: pd.DataFrame, names: Sequence[str]) -> list[pd.Series]:
+    """Return the columns that `names` mean, or raise an error that names the missing ones."""
+    found = match_headers(table.columns, names)
+    if missing := [name for name in dict.fromkeys(names) if name not in found]:
+        raise missing_columns(table.columns, missing)
+    return [table[found[name]] for name in names]

@@ -1,6 +1,7 @@
 """Outcomes as people write them (words, option numbers, the winner's name) to signed grades."""
 
 import re
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -8,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from prefelicit.core.arrays import Floats
+from prefelicit.tables.errors import InputError, Row, Setting
+from prefelicit.tables.grades import SignedGrades
 from prefelicit.tables.ids import id_text, label_key
 from prefelicit.tables.wording import first_few
 
@@ -24,7 +27,6 @@ _RESULTS = [("true", "false"), ("win", "loss"), ("won", "lost"), ("w", "l"), ("1
 # These say nothing of a and b until the columns' names do.
 _NAMED_SIDES = [("home", "away"), ("h", "a")]
 _TIES = ["tie", "tied", "draw", "drawn", "equal", "same", "tie bothbad", "both bad", "1/2-1/2"]
-_ADVICE = "List the possible answers as options, from the best for a to the best for b"
 
 ANSWER_WORDS = {2: "a by far", 1: "a", 0: "tie", -1: "b", -2: "b by far"}
 """How our own files spell grades. Digits would not do: 1 and 0 alone mean "a won" and "b won"."""
@@ -42,6 +44,9 @@ def as_grades(
 
     Letter case and stray spaces do not matter. An outcome that is missing or unknown is an error
     that names its row: by its index label in a Series, else by its position.
+
+    Wins for a and ties alone give only 1 and 0, which an estimator reads as "a won" and "b won"
+    once they are copied into a list or a column. So they come with a warning to state the scale.
 
     Parameters
     ----------
@@ -69,6 +74,27 @@ def as_grades(
     >>> as_grades(["Peru", "draw"], a=["Chile", "Peru"], b=["Peru", "Chile"])
     array([-1,  0])
     """
+    grades = read_outcomes(outcomes, a, b, options=options, scale=scale)
+    if grades.min(initial=0) < 0 or (grades == 1).all():
+        return grades
+    if np.isin(grades, (0, 1)).all():
+        warnings.warn(
+            "No outcome is a win for b, so a copy of these grades would have its ties read as "
+            f"b's wins. Give the estimator {Setting('scale', 'signed')}.",
+            stacklevel=2,
+        )
+    return grades.view(SignedGrades)
+
+
+def read_outcomes(
+    outcomes: Any,
+    a: Any = None,
+    b: Any = None,
+    *,
+    options: Iterable[Any] | None = None,
+    scale: str = "auto",
+) -> np.ndarray:
+    """As `as_grades`, for a caller that goes on to state that the grades are signed."""
     if scale not in ("auto", "signed", "binary", "names"):
         raise ValueError(f"scale must be 'auto', 'signed', 'binary' or 'names', not {scale!r}.")
     if (a is None) != (b is None) or (scale == "names" and a is None):
@@ -77,7 +103,8 @@ def as_grades(
     codes, texts = _distinct(column)
     blank = np.array([not text for text in texts] + [True])[codes]
     if blank.any():
-        raise ValueError(f"The outcome in row {column.index[blank.argmax()]} is missing.")
+        place = Row(column.index[blank.argmax()])
+        raise InputError("The outcome in ", place, " is missing.", column=column.name)
 
     if options is not None:
         grades, expected = _by_options(texts, list(options))
@@ -96,11 +123,16 @@ def as_grades(
     unknown = np.isnan(grades)
     if unknown.any():
         row = int(unknown.argmax())
-        raise ValueError(
-            f"Unknown outcome {texts[codes[row]]!r} in row {column.index[row]}. "
-            f"Expected {expected}."
+        raise InputError(
+            f"Unknown outcome {texts[codes[row]]!r} in ",
+            Row(column.index[row]),
+            f". Expected {expected}. Other answers can be listed with ",
+            Setting("options"),
+            ".",
+            column=column.name,
         )
-    return _finish(grades)
+    whole = grades.astype(np.int64) if np.abs(grades).max(initial=0) < 2**53 else grades
+    return whole if (whole == grades).all() else grades
 
 
 def _read(
@@ -114,17 +146,27 @@ def _read(
         gaps, name_gaps = np.isnan(grades).sum(), np.isnan(names).sum()
         if not gaps and not name_gaps and (names != grades).any():
             row = int((names != grades).argmax())
-            raise ValueError(
-                f"The outcome {texts[codes[row]]!r} in row {column.index[row]} could be a side or "
-                "an item's name. Set the scale to 'names', or list the sides as options."
+            raise InputError(
+                f"The outcome {texts[codes[row]]!r} in ",
+                Row(column.index[row]),
+                " could be a side or an item's name. Pass ",
+                Setting("scale", "names"),
+                ", or list the sides with ",
+                Setting("options"),
+                ".",
+                column=column.name,
             )
         if names_only or name_gaps == 0 or (name_gaps < gaps and 2 * name_gaps <= len(codes)):
             return names
     if unclear:
-        shown = first_few(sorted(texts), 7)
-        raise ValueError(
-            f"The outcomes {shown} do not say which side won. {_ADVICE}, or set the scale to "
-            "'signed' if positive prefers a and 0 is a tie."
+        raise InputError(
+            f"The outcomes {first_few(sorted(texts), 7)} do not say which side won. List the "
+            "possible answers with ",
+            Setting("options"),
+            ", from the best for a to the best for b, or pass ",
+            Setting("scale", "signed"),
+            " if positive prefers a and 0 is a tie.",
+            column=column.name,
         )
     return grades
 
@@ -207,15 +249,6 @@ def _by_options(texts: list[str], options: list[Any]) -> tuple[Floats, str]:
     meanings = dict(zip(keys, levels, strict=True))
     grades = np.array([meanings.get(_option_key(text), np.nan) for text in texts], dtype=float)
     return grades, "one of " + ", ".join(map(id_text, options))
-
-
-def _finish(grades: Floats) -> np.ndarray:
-    whole = grades.astype(np.int64) if np.abs(grades).max(initial=0) < 2**53 else grades
-    result = whole if (whole == grades).all() else grades
-    if result.min(initial=0) < 0 or (result == 1).all():
-        return result
-    # Wins of a and ties alone would look like 1 and 0 for "a won", so the type says otherwise.
-    return result.view(np.dtype(result.dtype.type, metadata={"scale": "signed"}))
 
 
 def _column(values: Any) -> pd.Series:

@@ -6,7 +6,10 @@ import numpy as np
 import pandas as pd
 
 from prefelicit.core.arrays import Ints
-from prefelicit.tables.ids import encode_ids
+from prefelicit.tables.errors import InputError, Position, Setting
+from prefelicit.tables.headers import missing_columns
+from prefelicit.tables.ids import encode_ids, read_ids
+from prefelicit.tables.roles import find_ids
 
 
 def ordered_codes(values: Any) -> Ints:
@@ -38,3 +41,20 @@ def combine_codes(major: Ints, minor: Ints) -> Ints:
     """
     keys = major.astype(np.int64) * (int(minor.max()) + 2) + minor
     return np.unique(keys, return_inverse=True)[1]
+
+
+def read_queries(options: pd.DataFrame, query: str) -> Ints:
+    """Number the queries of a table with one row an option."""
+    if not isinstance(query, str):
+        raise ValueError(f"query must be one column's name, not {query!r}.")
+    if (ids := find_ids(options, query)) is None:
+        raise missing_columns(options.columns, [query], Setting("query"))
+    codes = pd.factorize(ids)[0] if pd.api.types.is_numeric_dtype(ids) else read_ids(ids)[0]
+    if codes.min() < 0:
+        raise InputError(
+            f"The column {ids.name!r} is blank in ",
+            Position(int(codes.argmin())),
+            ". Each option needs a query.",
+            column=ids.name,
+        )
+    return codes

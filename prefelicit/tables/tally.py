@@ -1,6 +1,5 @@
 """Reading rows of named items, and tallying them into distinct comparisons."""
 
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,9 +9,14 @@ import pandas as pd
 from scipy import sparse
 
 from prefelicit.core.arrays import Floats, Ints
-from prefelicit.tables.codes import LONG_COLUMN, factorize
-from prefelicit.tables.grades import grade_levels, read_grades, read_weights
+from prefelicit.core.threads import map_blocks
+from prefelicit.tables.codes import factorize
+from prefelicit.tables.errors import InputError, Position
+from prefelicit.tables.frames import as_pandas
+from prefelicit.tables.grades import GradeScale, read_grades, read_weights, stated_scale
 from prefelicit.tables.ids import encode_ids, id_text
+
+_LONG_COLUMN = 50_000  # from which numbering the two columns of ids side by side pays
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,10 @@ class Tally:
     @property
     def ties(self) -> bool:
         return not self.levels.all()
+
+    @property
+    def scale(self) -> GradeScale:
+        return GradeScale(self.sizes, self.ties, self.zero_one)
 
     @property
     def n_options(self) -> int:
@@ -61,7 +69,7 @@ def split_columns(X: Any) -> tuple[Any, Any, Floats]:
     """Return X's two columns of ids, and the side effects as numbers."""
     if sparse.issparse(X):
         raise TypeError("Sparse input is not supported: X's first two columns name the items.")
-    if not isinstance(X, pd.DataFrame):
+    if not isinstance(X := as_pandas(X), pd.DataFrame):
         X = np.asarray(X, dtype=None if hasattr(X, "__array__") else object)
     if X.ndim != 2 or X.shape[1] < 2:
         raise ValueError(
@@ -80,9 +88,11 @@ def split_columns(X: Any) -> tuple[Any, Any, Floats]:
         sides[:, place] = numbers.to_numpy(dtype=float, na_value=np.nan)
         if not np.isfinite(sides[:, place]).all():
             row = int(np.isfinite(sides[:, place]).argmin())
-            raise ValueError(
-                f"The side effect {name!r} must be a finite number, but at position {row} it is "
-                f"{str(column[row])!r}. Every column after the first two is a side effect."
+            raise InputError(
+                f"The side effect {name!r} must be a finite number, but at ",
+                Position(row),
+                f" it is {str(column[row])!r}. Every column after the first two is a side effect.",
+                column=name,
             )
     return columns[0], columns[1], sides
 
@@ -93,7 +103,8 @@ def id_texts(codes: Ints, distinct: list[Any], column: str) -> list[str]:
     if not all(map(str.strip, texts)):
         gaps = np.array([not text.strip() for text in texts])[codes]
         if gaps.any():
-            raise ValueError(f"The {column} item's id is missing at position {gaps.argmax()}.")
+            row = Position(int(gaps.argmax()))
+            raise InputError(f"The {column} item's id is missing at ", row, ".")
     return texts
 
 
@@ -106,18 +117,14 @@ def read_tally(
     """
     left, right, sides = split_columns(X)
     n_rows = len(sides)
-    if n_rows < LONG_COLUMN:
-        (a, a_ids), (b, b_ids) = factorize(left), factorize(right)
-        outcomes, grades, binary = _read_outcomes(y, scale, n_rows)
-    else:
-        with ThreadPoolExecutor(2) as pool:
-            pending = pool.map(factorize, (left, right))
-            outcomes, grades, binary = _read_outcomes(y, scale, n_rows)
-            (a, a_ids), (b, b_ids) = pending
+    mapper = map_blocks if n_rows > _LONG_COLUMN else map
+    (a, a_ids), (b, b_ids) = mapper(factorize, [left, right])
+    outcomes, grades, binary = _read_outcomes(y, scale, n_rows)
     weights = read_weights(sample_weight, n_rows)
     judges = None if judge is None else _read_judges(judge, n_rows)
     items, a_items, b_items = _number_items(a, a_ids, b, b_ids)
-    zero_one = binary and bool((grades < 0).any())
+    # A y of only 1 lists the winners first, and its model predicts -1 for a loss.
+    zero_one = binary and bool((grades < 0).any() or np.asarray(y).dtype == bool)
 
     rows = a, b, outcomes
     shape = len(a_ids), len(b_ids), len(grades)
@@ -138,7 +145,7 @@ def read_tally(
         same = a_items[a] == b_items[b]
         row = int(same.argmax())
         name = items[a_items[a[row]]].item()
-        raise ValueError(f"{name!r} is compared with itself at position {row}.")
+        raise InputError(f"{name!r} is compared with itself at ", Position(row), ".")
 
     present = np.zeros(len(items), dtype=bool)
     present[first] = present[second] = True
@@ -146,9 +153,11 @@ def read_tally(
         places = np.cumsum(present, dtype=first.dtype) - 1
         items, first, second = items[present], places[first], places[second]
     seen = np.bincount(outcomes, minlength=len(grades)) > 0
-    levels, sizes = grade_levels(np.where(seen, grades, 0))
-    tally = _tally(first, second, levels.astype(np.int8).take(outcomes), weights, sides, judges)
-    return Tally(items, *tally, sizes, zero_one)
+    found = GradeScale.spanning(grades[seen])
+    levels = found.levels(grades).astype(np.int8).take(outcomes)
+    return Tally(
+        items, *_tally(first, second, levels, weights, sides, judges), found.sizes, zero_one
+    )
 
 
 def _tally(
@@ -214,10 +223,10 @@ def _unpack(keys: Ints, shape: tuple[int, int, int]) -> tuple[Ints, Ints, Ints]:
 def _read_outcomes(y: Any, scale: str, n_rows: int) -> tuple[Ints, Floats, bool]:
     """Return a code for each row, each code's grade, and whether y was 0 and 1."""
     labels = np.asarray(y)
-    if labels.shape == (n_rows,) and labels.dtype.kind in "bi" and n_rows >= LONG_COLUMN:
-        codes, distinct = factorize(labels.view(np.int8) if labels.dtype == bool else labels)
-        if len(distinct) <= 3:  # so a code that is unused cannot change how y is read
-            return codes, *read_grades(np.array(distinct, dtype=labels.dtype), scale)
+    if labels.shape == (n_rows,) and labels.dtype.kind in "biu":
+        # Such labels have no gaps to report by row, so only the distinct ones need reading.
+        codes, distinct = pd.factorize(labels, size_hint=64)
+        return codes, *read_grades(distinct, stated_scale(y, scale))
     grades, binary = read_grades(y, scale)
     if len(grades) != n_rows:
         raise ValueError(f"X has {n_rows} rows, but y has {len(grades)}.")
@@ -230,7 +239,7 @@ def _read_judges(judge: Any, n_rows: int) -> Ints:
         raise ValueError(f"judge has shape {np.shape(judge)}, but there are {n_rows} rows.")
     codes = encode_ids(pd.Series(judge))[0]
     if codes.min() < 0:
-        raise ValueError(f"The judge is missing at position {codes.argmin()}.")
+        raise InputError("The judge is missing at ", Position(int(codes.argmin())), ".")
     return codes
 
 

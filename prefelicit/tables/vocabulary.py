@@ -7,21 +7,14 @@ import re
 
 USUAL_HEADERS = {
     "user": ("user", "user id", "userid", "id", "person", "respondent"),
-    "query": ("query",),
     "option": ("option", "name", "item", "title", "label", "id"),
-    "chosen": ("chosen",),
     "outcome": ("outcome", "winner", "result"),
-    "winner": ("winner",),
-    "loser": ("loser",),
     "weight": ("count", "weight"),
-    "expert": ("expert",),
-    "project": ("project",),
-    "author": ("author",),
-    "score": ("score",),
+    "standing": ("rank", "place", "score"),
 }
-"""The headers that suggest each role, likeliest first."""
+"""The headers that suggest a role, likeliest first. Any other role goes by its own name."""
 
-SIDES = (
+ITEM_PAIRS = (
     ("a", "b"),
     ("left", "right"),
     ("model a", "model b"),

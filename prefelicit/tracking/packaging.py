@@ -18,7 +18,16 @@ from prefelicit.tracking.store import import_mlflow
 
 # What loading and ranking import. Our own code travels with the model, since the name
 # "prefelicit" on a package index is not ours.
-REQUIREMENTS = ("mlflow", "numpy", "pandas", "pyarrow", "scikit-learn", "scipy", "skops")
+REQUIREMENTS = (
+    "mlflow",
+    "narwhals",
+    "numpy",
+    "pandas",
+    "pyarrow",
+    "scikit-learn",
+    "scipy",
+    "skops",
+)
 
 
 def check_servable(model: Any) -> None:
@@ -77,12 +86,19 @@ def _signature(model: Any, query: str) -> Any:
     inputs = [
         column(name, model.categories_.get(name, ()), name in model.features_) for name in names
     ]
-    if model.user is not None:
-        inputs.append(column(model.user, model.users_, required=False))
-    if query not in [*names, model.user]:
-        inputs.append(column(query, required=False))
+    # MLflow drops a column that the signature does not spell exactly. Without a word, a request
+    # that lost its user would get the population's ranking, and one that lost its query no ranks.
+    for name, labels in {query: (), model.user: model.users_}.items():
+        for header in _spellings(name) if name is not None else ():
+            if header not in names:
+                names.append(header)
+                inputs.append(column(header, labels, required=False))
     outputs: list[Any] = [ColSpec("double", "utility"), ColSpec("long", "rank", required=False)]
     return ModelSignature(Schema(inputs), Schema(outputs))
+
+
+def _spellings(name: str) -> list[str]:
+    return [name, name.lower(), name.capitalize(), name.title(), name.upper()]
 
 
 def _fragile(labels: list[str]) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from prefelicit.files import load
+from prefelicit.tables.roles import find_ids
 
 MODEL_FILE = "model.skops"
 SETTINGS_FILE = "serving.json"
@@ -29,10 +30,10 @@ class ServedModel:
             raise MlflowException.invalid_parameter_value(str(error)) from error
 
     def _answer(self, options: pd.DataFrame) -> pd.DataFrame:
-        if self.query not in options.columns:
+        if find_ids(options, self.query) is None:
             return pd.DataFrame({"utility": self.model.utility(options)}, index=options.index)
-        ranked = self.model.rank(options.reset_index(drop=True), query=self.query)
-        return ranked[["utility", "rank"]].sort_index().set_axis(options.index)
+        ranked = self.model.rank(options, query=self.query)
+        return ranked[["utility", "rank"]]
 
     def get_raw_model(self) -> Any:
         return self.model

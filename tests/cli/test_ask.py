@@ -162,7 +162,7 @@ def test_other_options_are_noticed(change, message):
 def test_bad_input_is_named():
     assert "an input" in run("ask flats.csv --out flats.csv", status=1).stderr
     Path("twice.csv").write_text("name\ntea\nmilk\ntea\n")
-    assert "Rows 2 and 4" in run("ask twice.csv", status=1).stderr
+    assert "row 2 and row 4" in run("ask twice.csv", status=1).stderr
 
 
 def test_an_answer_file_of_the_first_release_resumes():

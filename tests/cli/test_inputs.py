@@ -4,6 +4,11 @@ import pytest
 from click.testing import CliRunner
 
 from prefelicit.cli.inputs import TABLE, naming_rows, read_input, reading_options
+from prefelicit.tables.errors import (
+    InputError,
+    Position,
+    Setting,
+)
 
 
 @click.command()
@@ -20,19 +25,12 @@ def test_the_flags_reach_the_reader():
 
 
 def test_a_misspelt_text_column_is_an_error():
-    with pytest.raises(ValueError, match=r"no column 'c' \(--text\)"):
+    with pytest.raises(InputError, match="no column 'c'") as caught:
         CliRunner().invoke(show, ["-", "--text", "c"], input="a,b\n1,2\n", catch_exceptions=False)
+    assert caught.value.remedy == [Setting("text")]
 
 
-@pytest.mark.parametrize(
-    ("raised", "shown"),
-    [
-        ("A gap at position 0.", "A gap at row 4."),
-        ("See positions 1, 2 and 1,000.", "See rows 5, 6 and 1004."),
-        ("Past the end, at position 5000.", "Past the end, at position 5000."),
-    ],
-)
-def test_positions_become_the_files_rows(raised, shown):
-    with pytest.raises(ValueError) as caught, naming_rows(pd.DataFrame(index=range(4, 2000))):
-        raise ValueError(raised)
-    assert str(caught.value) == shown
+def test_positions_become_the_files_rows_and_users_text_is_left_alone():
+    with pytest.raises(InputError) as caught, naming_rows(pd.DataFrame(index=range(4, 2000))):
+        raise InputError("'position 1' is at ", Position(1000), ".")
+    assert str(caught.value) == "'position 1' is at row 1004."

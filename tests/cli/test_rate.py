@@ -54,6 +54,15 @@ def test_every_layout_gives_the_estimators_answer(rate, header, outcomes, flags)
     assert_allclose(found, expected, atol=1e-9)
 
 
+def test_a_missing_score_names_its_row(rate):
+    assert "row 3 of 'y'" in rate("a,b,x,y\np,q,1,2\np,q,1,\n", "--score-a x --score-b y").stderr
+
+
+def test_advice_names_the_commands_own_flags(rate):
+    assert "with --n-judges." in rate("x,y\n.5,.7\n.3,.5\n").stderr
+    assert "--options, from" in rate("a,b,outcome\nx,y,1\nx,y,5\n").stderr
+
+
 def test_winner_and_loser_with_weights(rate):
     found = board(rate("Winner,Loser,n\nx,y,3\ny,x,1\n", "--weight n --prior none"))
     assert_allclose(found.strength, np.log(3) * np.array([0.5, -0.5]))
@@ -86,7 +95,7 @@ def test_margins_side_effects_and_judges(rate):
         ("x,z,a,-1", "--weight n", "row 3 is negative"),
         ("x,z,a,", "--weight n", "row 3 of 'n'"),
         ("x,z,a,", "--side n", "at row 3"),
-        ("x,z,a,", "--score-a n --score-b n", "row 3 of 'n'"),
+        ("x,z,a,", "--score-a n --score-b n", "cannot be both --score-a and --score-b"),
         ("u,v,a,1", "--prior none", "2 groups with no comparison"),
         ("x,y,a,1", "--method case_v", "unanimous pair 'x' and 'y'. Use --method krus-kennedy"),
         ("x,z,a,1", "--method edwards --side n", "--side does not apply"),

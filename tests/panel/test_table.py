@@ -15,8 +15,12 @@ def fit(*extra, **settings):
 @pytest.mark.parametrize(
     ("row", "scale", "message"),
     [
-        (("z", "B", "ann", 3), None, "'B' has two authors, 'bob' and 'ann', at positions 2 and 4"),
-        (("y", "A", "ann", 2), None, "'y' scored project 'A' twice, at positions 1 and 4"),
+        (
+            ("z", "B", "ann", 3),
+            None,
+            "'B' has two authors, 'bob' and 'ann', at position 2 and position 4",
+        ),
+        (("y", "A", "ann", 2), None, "'y' scored project 'A' twice, at position 1 and position 4"),
         (("z", "B", "bob", 6), (1, 5), "score 6 at position 4 is off the scale"),
         (("z", "B", "bob", 6), (1, 5, 1), "score 6 at position 4 is off the scale"),
         (("z", "B", "bob", 2.5), (1, 5, 1), "2.5 at position 4 is off .* steps of 1"),
@@ -35,7 +39,7 @@ def test_errors_name_the_row(row, scale, message):
 @pytest.mark.parametrize(
     ("X", "y", "message"),
     [
-        (pd.DataFrame({"judge": [1], "project": [1]}), [1], "one column 'expert'"),
+        (pd.DataFrame({"judge": [1], "project": [1]}), [1], "no column 'expert'"),
         ([1, 2], [1, 2], "must have the columns"),
         ([("x", "A")], [1, 2], "1 rows"),
         (pd.DataFrame(columns=["expert", "project"]), [], "no scores"),

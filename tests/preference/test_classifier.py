@@ -97,7 +97,7 @@ def test_rank_keeps_the_rows_and_ranks_within_each_query():
     assert model.rank(options, query="query")["rank"].to_dict() == dict(
         zip("vwxyz", [2, 2, 1, 2, 1], strict=True)
     )
-    with pytest.raises(ValueError, match="'query' has a gap at position 1"):
+    with pytest.raises(ValueError, match="'query' is blank in position 1"):
         model.rank(options.assign(query=["p", None, "p", "q", "q"]), query="query")
 
 
@@ -141,7 +141,7 @@ def with_cell(column, value):
     ("table", "message"),
     [
         (X.drop(columns="time_b"), "'time_a' has no twin"),
-        (X.drop(columns="user"), "Missing column 'user'"),
+        (X.drop(columns="user"), "no column 'user'"),
         (with_cell("cost_b", "free"), "'cost_b' holds numbers, but row 3 has 'free'"),
         (with_cell("cost_b", np.inf), "'cost_b' contains infinity in row 3"),
         (X.iloc[:0], "empty"),
@@ -159,7 +159,7 @@ def test_bad_tables_are_refused(table, message):
 @pytest.mark.parametrize(
     ("table", "message"),
     [
-        (X.drop(columns="time_b"), "Missing column 'time_b'"),
+        (X.drop(columns="time_b"), "no column 'time_b'"),
         (with_cell("cost_b", "free"), "row 3"),
         (with_cell("cost_a", -np.inf), "row 3"),
     ],

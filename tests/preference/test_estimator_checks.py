@@ -5,7 +5,7 @@ import pytest
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from prefelicit import PairDifference, PreferenceClassifier
-from prefelicit.tables import pairs as columns
+from prefelicit.tables import frames as columns
 
 ODD_COLUMNS = [
     "check_dict_unchanged",

@@ -92,8 +92,8 @@ def test_updates_add_new_users(model):
 
 
 def test_bad_updates_are_refused(model):
-    with pytest.raises(ValueError, match="grade 2"):
-        model.update(X[:2], [2, -1])
+    with pytest.raises(ValueError, match="grade 99 at position 0"):
+        model.update(X[:2], [99, -1])
     with pytest.raises(ValueError, match="a user in every row"):
         model.update(X[:2].assign(user=None), [1, -1])
 

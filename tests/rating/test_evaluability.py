@@ -18,7 +18,7 @@ from prefelicit.rating import (
     merge_options,
     select_options,
 )
-from prefelicit.tables.grades import grade_levels
+from prefelicit.tables.grades import GradeScale
 
 
 def grades_of(n_options):
@@ -92,7 +92,7 @@ def settles(X, y):
     ids = X[:, :2].astype(int)
     matrix = np.hstack([np.eye(4)[ids[:, 0]] - np.eye(4)[ids[:, 1]], X[:, 2:]])
     design = BlockDesign(lambda rows: matrix[rows].T, *matrix.shape)
-    likelihood = GradedLikelihood(LINKS["logit"], grade_levels(y.astype(float))[0])
+    likelihood = GradedLikelihood(LINKS["logit"], GradeScale.spanning(y).levels(y))
     near, far = (find_mode(design, likelihood, np.full(5, p)).coef for p in (1e-7, 1e-9))
     return np.abs(near - far).max() < 0.5
 

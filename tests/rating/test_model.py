@@ -131,7 +131,9 @@ def test_only_ties():
 
 
 def test_ties_from_words_are_not_losses():
-    assert PairedComparisonModel().fit([[1, 2], [2, 3]], as_grades(["a", "tie"])).n_options_ == 3
+    with pytest.warns(UserWarning, match='scale="signed"'):
+        y = as_grades(["a", "tie"])
+    assert PairedComparisonModel().fit([[1, 2], [2, 3]], y).n_options_ == 3
 
 
 @pytest.mark.parametrize("n_items", [70, 400])

@@ -90,7 +90,7 @@ def test_bad_matrices(scale, matrix, message):
 
 def test_gaps():
     shares = special.ndtr(DIFFERENCES)
-    with pytest.raises(ValueError, match="give n"):
+    with pytest.raises(ValueError, match="judges with n="):
         scaling.krus_kennedy(shares)
     shares[0, 3] = np.nan
     with pytest.raises(ValueError, match="its mirror is not"):

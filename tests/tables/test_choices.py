@@ -115,10 +115,10 @@ def test_too_many_pairs_are_refused_before_they_are_made():
 @pytest.mark.parametrize(
     ("log", "message"),
     [
-        (small_log().drop(columns="chosen"), "no chosen column 'chosen'"),
+        (small_log().drop(columns="chosen"), "no column 'chosen'"),
         (small_log().iloc[:0], "empty"),
         (small_log().drop(columns=["time", "mode"]), "no feature columns"),
-        (small_log().rename(columns={"mode": "time"}), "'time' is repeated"),
+        (small_log().rename(columns={"mode": "time"}), "'time' appears twice"),
         (small_log(chosen=[0, 2, 0, 0, 1]), "'chosen' holds '2' in row 1"),
         (small_log(chosen=[0, 1, None, 0, 1]), "'chosen' is blank in row 2"),
         (small_log(chosen=[0] * 5), "No query has both"),

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from prefelicit.tables.grades import grade_levels, read_grades, read_weights
+from prefelicit.tables.grades import GradeScale, read_grades, read_weights
 
 
 @pytest.mark.parametrize(
@@ -34,7 +34,7 @@ def test_labels_that_need_a_guess_are_refused(y, message):
 
 def test_continuous_grades_are_refused():
     with pytest.raises(ValueError, match="continuous"):
-        grade_levels(np.linspace(-1, 2, 200))
+        GradeScale.of(np.linspace(-1, 2, 200))
 
 
 @pytest.mark.parametrize(

@@ -28,6 +28,7 @@ schema = model.metadata.get_input_schema()
 answers = [server.invocations(body, kind, model, schema).response for kind, body in requests]
 print(json.dumps([json.loads(answer)["predictions"] for answer in answers]))
 """
+RESPELLED = {"user": "User", "query": "QUERY"}
 
 
 @pytest.fixture(scope="module")
@@ -64,6 +65,7 @@ def test_the_served_model_answers_as_the_fitted_one(log, model, folder, tmp_path
         ("text/csv", options.iloc[:4].to_csv(index=False)),
         ("application/json", f'{{"dataframe_records": {lone.to_json(orient="records")}}}'),
         ("application/json", (folder / "serving_input_example.json").read_text()),
+        ("text/csv", options.iloc[:4].rename(columns=RESPELLED).to_csv(index=False)),
     ]
     result = subprocess.run(
         [sys.executable, "-c", SERVER, str(folder)],
@@ -73,11 +75,12 @@ def test_the_served_model_answers_as_the_fitted_one(log, model, folder, tmp_path
         cwd=tmp_path,
     )
     assert result.returncode == 0, result.stderr
-    whole, csv, single, example = map(pd.DataFrame, json.load(StringIO(result.stdout)))
+    whole, csv, single, example, respelled = map(pd.DataFrame, json.load(StringIO(result.stdout)))
     expected = model.rank(options, query="query").sort_index()
     assert whole["utility"].tolist() == pytest.approx(expected["utility"].tolist())
     assert whole["rank"].tolist() == expected["rank"].tolist()
     assert csv["utility"].tolist() == pytest.approx(expected["utility"].tolist()[:4])
+    assert respelled.equals(csv)
     assert single.to_dict("list") == {"utility": pytest.approx(list(model.utility(lone)))}
     assert sorted(example["rank"]) == [1, 2]
 

@@ -1,6 +1,7 @@
 """The settings of `prefelicit train`, from a YAML file and from flags."""
 
 from collections.abc import Mapping
+from dataclasses import fields
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -9,6 +10,11 @@ from sklearn.model_selection import ParameterGrid
 
 from prefelicit.experiment import RunSettings, read_config
 from prefelicit.tables.choices import MAX_PAIRS
+from prefelicit.tables.errors import (
+    InputError,
+    Setting,
+)
+from prefelicit.tables.logs import LogColumns
 
 MAX_CANDIDATES = 1000
 
@@ -73,12 +79,19 @@ class TrainConfig(RunSettings):
     @pydantic.model_validator(mode="after")
     def _check_together(self) -> Self:
         if self.chosen and self.outcome:
-            raise ValueError(
-                "Give --chosen (one row per option) or --outcome (one per comparison), not both."
+            raise InputError(
+                "Give ",
+                Setting("chosen"),
+                " (one row per option) or ",
+                Setting("outcome"),
+                " (one per comparison), not both.",
             )
         if self.price and not self.report:
-            raise ValueError(
-                "--price is for the trade-offs in a report, so add --report FILE.html."
+            raise InputError(
+                Setting("price"),
+                " is for the trade-offs in a report, so add ",
+                Setting("report", "FILE.html"),
+                ".",
             )
         if self.grid and self.held_out == "none":
             raise ValueError("A grid is searched on held-out pairs, so held_out cannot be 'none'.")
@@ -92,14 +105,24 @@ class TrainConfig(RunSettings):
         """The settings that the grid names."""
         return {name for part in self.grid for name in part}
 
+    def columns(self) -> LogColumns:
+        return LogColumns(**self.model_dump(include={field.name for field in fields(LogColumns)}))
+
+    def reading(self) -> dict[str, Any]:
+        """Return the arguments of `read_table` for the data."""
+        layout = self.model_dump(include={"decimal", "sheet", "header_row"})
+        return self.columns().reading() | layout
+
     def candidates(self) -> list[ModelSettings]:
         """Return the models to choose among: each point of the grid, on top of `model`."""
         points = ParameterGrid(self.grid or [{}])
-        models = [_Point.check({"grid": self.model.model_dump() | point}).grid for point in points]
+        models = [
+            _GridPoint.check({"grid": self.model.model_dump() | point}).grid for point in points
+        ]
         return list({model.model_dump_json(): model for model in models}.values())
 
 
-class _Point(RunSettings):
+class _GridPoint(RunSettings):
     """One point of a grid, under the key that its errors should name."""
 
     grid: ModelSettings
@@ -116,30 +139,32 @@ def configure(path: Path | None, flags: Mapping[str, Any]) -> TrainConfig:
         values["model"] = in_file | model
     values |= given
     if not values.get("data"):
-        raise ValueError("Name the data: prefelicit train DATA --out MODEL, or --config FILE.")
+        raise InputError(
+            "Name the data, or a file of settings with ", Setting("config", "FILE"), "."
+        )
     if not values.get("out"):
-        raise ValueError("Say where to save the model, with --out MODEL.")
+        raise InputError("Say where to save the model, with ", Setting("out", "MODEL"), ".")
     config = TrainConfig.check(values)
     # A flag settles its setting, so the grid no longer varies it.
     config.grid = [{key: part[key] for key in part if key not in model} for part in config.grid]
     config.data, config.out = config.data.expanduser(), config.out.expanduser()
-    _check_out(config.out, "--out", "model.skops", inputs=[config.data, path])
+    _check_out(config.out, Setting("out"), "model.skops", inputs=[config.data, path])
     if config.report:
         from prefelicit.reports import check_report_path  # matplotlib is slow to import
 
         config.report = config.report.expanduser()
         check_report_path(config.report, new_folder=True)
-        _check_out(config.report, "--report", "report.html", inputs=[config.data, path])
+        _check_out(config.report, Setting("report"), "report.html", inputs=[config.data, path])
         if config.report.resolve() == config.out.resolve():
-            raise ValueError("--report and --out name the same file.")
+            raise InputError(Setting("report"), " and ", Setting("out"), " name the same file.")
     return config
 
 
-def _check_out(out: Path, flag: str, example: str, inputs: list[Path | None]) -> None:
+def _check_out(out: Path, setting: Setting, example: str, inputs: list[Path | None]) -> None:
     """Refuse, before any time is spent, a place where a result cannot or must not be saved."""
     if out.is_dir():
-        raise ValueError(f"{out} is a folder. {flag} names a file, such as {example}.")
+        raise InputError(f"{out} is a folder. ", setting, f" names a file, such as {example}.")
     if out.exists() and any(path and path.exists() and out.samefile(path) for path in inputs):
-        raise ValueError(f"{flag} would overwrite {out}, which is an input.")
+        raise InputError(setting, f" would overwrite {out}, which is an input.")
     if not (folder := next(up for up in out.resolve().parents if up.exists())).is_dir():
         raise ValueError(f"Cannot save to {out}, since {folder} is not a folder.")

@@ -2,40 +2,38 @@
 
 import hashlib
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
-from prefelicit.experiment.training.config import TrainConfig
-from prefelicit.experiment.training.evaluation import BASELINE, FIGURES, Evaluation
-from prefelicit.experiment.training.roles import Comparisons
+from prefelicit.evaluation.held_out import BASELINE, FIGURES
+from prefelicit.experiment.training.steps import Training
+from prefelicit.tables.comparisons import Comparisons
 from prefelicit.tracking import start_run
 
 _LOGGED = {"data", "query", "chosen", "outcome", "user", "option", "held_out", "folds", "seed"}
 
 
-def record(
-    model: Any, data: Comparisons, evaluation: Evaluation, config: TrainConfig, report: Path | None
-) -> str:
+def record(training: Training, report: Path | None) -> str:
     """Log a run with a child for each candidate, and say where it is. No rows are sent."""
-    digest = _digest(data, config)
+    config, log, figures = training.config, training.log, training.test.figures
+    digest = _digest(config.data, log.comparisons)
     params = {
         **config.model_dump(include=_LOGGED, exclude_none=True),
-        **evaluation.best.model_dump(),
+        **training.settings.model_dump(),
         "data_sha256": digest,
-        "features": ", ".join(data.names),
-        "pairs": len(data.y),
+        "features": ", ".join(log.names),
+        "pairs": len(log.comparisons),
     }
     with start_run(config.data.stem, config.experiment) as run:
-        run.log(params, _metrics(evaluation.figures))
+        run.log(params, _metrics(figures))
         run.log_dataset(config.data.name, digest)
-        run.log_table("columns.csv", data.roles)
-        run.log_table("held_out.csv", evaluation.figures)
+        run.log_table("columns.csv", log.account)
+        run.log_table("held_out.csv", figures)
         if report:
             run.log_file(report)
-        for settings, figures in evaluation.candidates:
-            run.log_child(settings.model_dump(include=config.varied), figures)
-        uri = run.log_model(model, query=data.query or "query")
+        for settings, own_figures in training.searched():
+            run.log_child(settings, own_figures)
+        uri = run.log_model(training.model, query=log.query or "query")
     return f"Logged run {run.id} and the model {uri} to MLflow.\n{run.viewing_advice()}"
 
 
@@ -51,10 +49,10 @@ def _metrics(figures: pd.DataFrame) -> dict[str, float]:
     return metrics
 
 
-def _digest(data: Comparisons, config: TrainConfig) -> str:
-    if config.data.is_file():
-        with config.data.open("rb") as file:
+def _digest(path: Path, data: Comparisons) -> str:
+    if path.is_file():
+        with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
     # A pipe cannot be read twice, so the comparisons stand for it.
-    rows = pd.util.hash_pandas_object(data.X).to_numpy()
+    rows = pd.util.hash_pandas_object(data.options).to_numpy()
     return hashlib.sha256(rows.tobytes() + data.y.tobytes()).hexdigest()

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from prefelicit.tables.pairs import named_table
+from prefelicit.tables.frames import named_table
 
 ROW = {"time": 30, "mode": "bus"}
 

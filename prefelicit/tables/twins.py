@@ -4,6 +4,11 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from prefelicit.tables.errors import (
+    InputError,
+    Setting,
+    listed,
+)
 from prefelicit.tables.headers import header_key
 
 _MARKS = [("a", "b", "c"), ("1", "2", "3"), ("left", "right", None), ("0", "1", "2")]
@@ -61,25 +66,33 @@ class Sides:
 def find_sides(headers: Sequence[str], suffixes: tuple[str, str] | None) -> Sides:
     """Return the way in which `headers` mark the sides: by `suffixes`, or else in a usual way."""
     if suffixes and (suffixes[0].casefold() == suffixes[1].casefold() or not all(suffixes)):
-        raise ValueError(f"--suffixes takes two different endings, not {list(suffixes)}.")
+        raise InputError(
+            Setting("suffixes"), f" takes two different endings, not {list(suffixes)}."
+        )
     found = [(sides, twins) for sides in _ways(suffixes) if (twins := sides.twins(headers))]
     if not found:
-        raise ValueError(
-            f"No two columns are one feature of the two options, as time_a and time_b would be. "
-            f"Name their endings with --suffixes. The columns are: {', '.join(headers)}."
+        raise InputError(
+            "No two columns are one feature of the two options, as time_a and time_b would be. "
+            "Name their endings with ",
+            Setting("suffixes"),
+            f". The columns are: {', '.join(headers)}.",
         )
     sides, twins = found[0]
     for _, others in found[1:]:
         if len(others) > len(twins):
             first, second = (" and ".join(next(iter(each.values()))) for each in (twins, others))
-            raise ValueError(
-                f"The two options could be {first}, or {second}. Say which with --suffixes."
+            raise InputError(
+                f"The two options could be {first}, or {second}. Say which with ",
+                Setting("suffixes"),
+                ".",
             )
     thirds = sides.marked(headers, sides.third) if sides.third else {}
     if all(header_key(name) in thirds for name in twins):
-        raise ValueError(
+        raise InputError(
             f"{next(iter(thirds.values()))!r} belongs to a third option. Reshape the table to one "
-            "row per option, and train with --query and --chosen."
+            "row per option, and train with ",
+            *listed([Setting("query"), Setting("chosen")], "and"),
+            ".",
         )
     return sides
 

@@ -5,17 +5,16 @@ import pandas as pd
 import pytest
 
 from prefelicit import PreferenceClassifier, make_routes, read_table
-from prefelicit.experiment.training.config import TrainConfig
-from prefelicit.experiment.training.roles import read_comparisons, reading_settings
+from prefelicit.tables.logs import LogColumns, read_log
 from prefelicit.tables.outcomes import ANSWER_WORDS
 
 TIMES = ["30,20,4,6", "25,40,5,3", "10,15,9,2"]
 
 
 def read(text, /, **settings):
-    config = TrainConfig.check({"data": "-", "out": "model.skops", **settings})
-    table = read_table(io.BytesIO(text.encode()), row_numbers=True, **reading_settings(config))
-    return read_comparisons(table, config)
+    named = LogColumns(**settings)
+    table = read_table(io.BytesIO(text.encode()), row_numbers=True, **named.reading())
+    return read_log(table, named)
 
 
 def wide(outcomes, header="time_a,time_b,cost_a,cost_b"):
@@ -24,7 +23,7 @@ def wide(outcomes, header="time_a,time_b,cost_a,cost_b"):
 
 
 def roles(data):
-    return dict(zip(data.roles["column"], data.roles["read as"], strict=True))
+    return dict(zip(data.account["column"], data.account["read as"], strict=True))
 
 
 @pytest.mark.parametrize(
@@ -45,9 +44,9 @@ def roles(data):
 )
 def test_usual_marks_of_the_sides_give_the_same_comparisons(header, outcomes):
     data = read(wide(outcomes, header))
-    assert list(data.X.columns) == ["time_a", "time_b", "cost_a", "cost_b"]
-    assert data.X.iloc[0].tolist() == [30, 20, 4, 6]
-    assert data.y.tolist() == [-1, 1, 1]
+    assert list(data.comparisons.options.columns) == ["time_a", "time_b", "cost_a", "cost_b"]
+    assert data.comparisons.options.iloc[0].tolist() == [30, 20, 4, 6]
+    assert data.comparisons.y.tolist() == [-1, 1, 1]
 
 
 @pytest.mark.parametrize(
@@ -63,19 +62,19 @@ def test_usual_marks_of_the_sides_give_the_same_comparisons(header, outcomes):
     ],
 )
 def test_grades_ties_and_skipped_questions(outcomes, settings, grades):
-    assert read(wide(outcomes), **settings).y.tolist() == grades
+    assert read(wide(outcomes), **settings).comparisons.y.tolist() == grades
 
 
 def test_named_suffixes_also_say_which_outcome_is_which():
     data = read(wide(["bus", "car", "car"], "t_car,t_bus,c_car,c_bus"), suffixes=["_car", "_bus"])
-    assert data.y.tolist() == [-1, 1, 1]
+    assert data.comparisons.y.tolist() == [-1, 1, 1]
     swapped = read(wide(["b", "a", "a"]), suffixes=["_b", "_a"])
-    assert (swapped.X["time_a"].iloc[0], swapped.y[0]) == (20, 1)
+    assert (swapped.comparisons.options["time_a"].iloc[0], swapped.comparisons.y[0]) == (20, 1)
 
 
 def test_an_outcome_may_name_the_winner():
     data = read("option_a,option_b,t_a,t_b,pick\nx,y,5,6,y\ny,z,6,7,y\nz,x,8,5,x", outcome="pick")
-    assert data.y.tolist() == [-1, 1, -1]
+    assert data.comparisons.y.tolist() == [-1, 1, -1]
     assert roles(data)["option_a / option_b"] == "ignored"
 
 
@@ -106,21 +105,23 @@ def test_ids_are_never_features_and_features_are_not_taken_for_ids():
 def test_an_ignored_user_column_still_shows_that_query_ids_restart():
     log, _ = make_routes(n_users=4, n_queries=3, random_state=0)
     text = log.assign(query=log["query"] % 3).to_csv(index=False)
-    assert len(read(text, user="user").y) == 24
+    assert len(read(text, user="user").comparisons.y) == 24
     with pytest.raises(ValueError, match="restart for each 'user'"):
         read(text)
 
 
 def test_codes_named_as_text_are_categories_to_the_model():
     data = read(wide("aab"), text=["cost"])
-    model = PreferenceClassifier(basis="linear", C=1).fit(data.X, data.y)
+    model = PreferenceClassifier(basis="linear", C=1).fit(
+        data.comparisons.options, data.comparisons.y
+    )
     assert sorted(model.categories_["cost"]) == ["2", "3", "4", "5", "6", "9"]
 
 
 @pytest.mark.parametrize("settings", [{"ignore": ["cost"]}, {"features": ["time"]}])
 def test_an_unused_column_may_hold_anything(settings):
     text = wide("aab").replace("4,6", "free,6")
-    assert list(read(text, **settings).X.columns) == ["time_a", "time_b"]
+    assert list(read(text, **settings).comparisons.options.columns) == ["time_a", "time_b"]
 
 
 @pytest.mark.parametrize(
@@ -128,17 +129,17 @@ def test_an_unused_column_may_hold_anything(settings):
     [
         (wide("aab", "time_a,time_b,cost_a,fare"), {}, "'cost_a' has no twin"),
         (wide("aab", "time1,time2,time3,cost"), {}, "'time3' belongs to a third option"),
-        (wide("aab", "w,x,y,z"), {}, "--suffixes"),
+        (wide("aab", "w,x,y,z"), {}, "suffixes="),
         (wide("aab", "id_a,id_b,x,y"), {}, "prefelicit rate"),
         (wide("aab").replace("40", "inf"), {}, "'time_b'.* row 3|row 3.*'time_b'"),
         (wide("aab").replace("40", "slow"), {}, "'slow' in row 3"),
-        (wide([1, 2, 3]), {}, "do not say which side won.*--answers"),
+        (wide([1, 2, 3]), {}, "do not say which side won.*options="),
         (wide(["", "", ""]), {}, "blank in every row"),
-        (wide("aab"), {"user": "who"}, r"no column 'who' \(--user\)"),
-        (wide("aab"), {"user": "outcome"}, "both --outcome and --user"),
-        (wide("aab"), {"text": ["line"]}, r"no column 'line' \(--text\)"),
-        (wide("aab"), {"ignore": ["speed"]}, r"no column 'speed' \(--ignore\)"),
-        (wide("aab").replace("outcome", "pick"), {}, "--chosen for one row per option"),
+        (wide("aab"), {"user": "who"}, r"no column 'who' \(user=\)"),
+        (wide("aab"), {"user": "outcome"}, "both outcome= and user="),
+        (wide("aab"), {"text": ["line"]}, r"no column 'line' \(text=\)"),
+        (wide("aab"), {"ignore": ["speed"]}, r"no column 'speed' \(ignore=\)"),
+        (wide("aab").replace("outcome", "pick"), {}, "chosen= for one row per option"),
     ],
 )
 def test_mistakes_name_their_place(text, settings, message):

@@ -1,4 +1,4 @@
-"""Reading a file's outcome column as signed grades, and saying how it was read."""
+"""The outcome column of a file with twin features, whose labels may repeat the twins' marks."""
 
 import re
 from collections.abc import Sequence
@@ -6,15 +6,18 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from prefelicit.experiment.training.twins import Sides
+from prefelicit.tables.errors import (
+    InputError,
+)
 from prefelicit.tables.ids import label_key
-from prefelicit.tables.outcomes import ANSWER_WORDS, as_grades
+from prefelicit.tables.outcomes import ANSWER_WORDS, read_outcomes
+from prefelicit.tables.twins import Sides
 from prefelicit.tables.wording import first_few
 
 _MEANINGS_SHOWN = 7
 
 
-def read_answers(
+def read_outcome_column(
     outcomes: pd.Series,
     sides: Sides,
     names: Sequence[pd.Series] = (),
@@ -23,29 +26,27 @@ def read_answers(
 ) -> np.ndarray:
     """Return signed grades. `names` holds the labels of option a and option b, if there are any."""
     if answers:
-        return as_grades(outcomes, options=answers)
+        return read_outcomes(outcomes, options=answers)
     labels = list(outcomes.unique())
     words = set(map(label_key, labels))
     if scale == "auto":
         ours = str(outcomes.name).casefold() == "outcome" or not names
         if ours and words <= {*ANSWER_WORDS.values()} and sides.a.strip("_").casefold() != "b":
-            return as_grades(outcomes, options=ANSWER_WORDS.values())
+            return read_outcomes(outcomes, options=ANSWER_WORDS.values())
         if any(re.fullmatch(r"\+\d+", word) for word in words):
             scale = "signed"
         elif not (names and outcomes.isin(pd.concat(names)).all()):
             outcomes = outcomes.map(_as_sides(labels, sides))
     try:
-        return as_grades(outcomes, *names, scale=scale)
-    except ValueError as error:
-        raise ValueError(
-            f"Column {outcomes.name!r}: {error} See --answers and --scale in the help."
-        ) from None
+        return read_outcomes(outcomes, *names, scale=scale)
+    except InputError as error:
+        raise error.prefixed(f"Column {outcomes.name!r}: ") from None
 
 
-def describe_answers(outcomes: pd.Series, grades: np.ndarray) -> str:
+def describe_outcomes(outcomes: pd.Series, grades: np.ndarray) -> str:
     """Say what each label was taken to mean.
 
-    >>> describe_answers(pd.Series(["2", "1"]), np.array([-1, 1]))
+    >>> describe_outcomes(pd.Series(["2", "1"]), np.array([-1, 1]))
     '1 = a won, 2 = b won'
     """
     meanings = pd.DataFrame({"label": outcomes.to_numpy(), "grade": grades}).drop_duplicates()

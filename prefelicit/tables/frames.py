@@ -1,0 +1,79 @@
+"""The one entrance for tables: any data frame, records or an array to a pandas DataFrame."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_array
+
+from prefelicit.tables.errors import InputError
+
+
+def as_pandas(X: Any) -> Any:
+    """Return another library's data frame, such as polars', as pandas'. Anything else stays."""
+    if isinstance(X, pd.DataFrame | np.ndarray):
+        return X
+    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    return frame.to_pandas() if isinstance(frame, nw.DataFrame) else X
+
+
+def pair_table(X: Any, suffixes: Sequence[str]) -> pd.DataFrame:
+    """Return X as a table. An array holds a's features, then b's, and they are named x0, x1..."""
+    X = as_pandas(X)
+    if has_names(X):
+        return _checked(X)
+    values = _as_matrix(X)
+    half, odd = divmod(values.shape[1], 2)
+    if odd:
+        raise ValueError(
+            f"An array holds a's features, then b's, but X has an odd number of columns "
+            f"({values.shape[1]} feature(s)). Use a DataFrame to add context."
+        )
+    names = [f"x{index}{suffix}" for suffix in suffixes for index in range(half)]
+    return pd.DataFrame(values, columns=names, copy=False)
+
+
+def named_table(X: Any, names: Sequence[str], owner: str) -> pd.DataFrame:
+    """Return X as a table, giving an array the column names that a fitted model knows."""
+    X = _from_records(as_pandas(X))
+    if has_names(X):
+        return _checked(X)
+    values = _as_matrix(X)
+    if values.shape[1] != len(names):
+        raise ValueError(
+            f"X has {values.shape[1]} features, but {owner} is expecting {len(names)} features "
+            "as input."
+        )
+    return pd.DataFrame(values, columns=list(names), copy=False)
+
+
+def has_names(X: Any) -> bool:
+    return isinstance(X, pd.DataFrame) and any(isinstance(name, str) for name in X.columns)
+
+
+def refuse_repeated_headers(table: pd.DataFrame) -> None:
+    if not table.columns.is_unique:
+        header = table.columns[table.columns.duplicated()][0]
+        raise InputError(f"Column {header!r} appears twice.", column=header)
+
+
+def _checked(table: pd.DataFrame) -> pd.DataFrame:
+    if not len(table):
+        raise ValueError("The table is empty: it has column names but no rows.")
+    refuse_repeated_headers(table)
+    return table if table.columns.inferred_type == "string" else table.rename(columns=str)
+
+
+def _from_records(X: Any) -> Any:
+    """Return one named row, a list of such rows or a dict of columns as a table."""
+    if isinstance(X, pd.Series) and X.index.inferred_type == "string":
+        X = X.to_dict()
+    if isinstance(X, Mapping):
+        return pd.DataFrame(X if any(map(np.ndim, X.values())) else [X])
+    return pd.DataFrame(X) if isinstance(X, list) and X and isinstance(X[0], Mapping) else X
+
+
+def _as_matrix(X: Any) -> np.ndarray:
+    return check_array(X, dtype=np.float64, ensure_all_finite=False, input_name="X")

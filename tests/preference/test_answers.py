@@ -1,0 +1,93 @@
+"""A fitted model reads later answers on its fitted scale, however they are spelled."""
+
+from copy import deepcopy
+
+import numpy as np
+import pytest
+
+from prefelicit import PairedComparisonModel, PreferenceClassifier, as_grades, kendall_scorer
+from tests.preference.routes import route_pairs
+
+X, Y = route_pairs()
+WITH_TIES = np.where(np.arange(len(Y)) % 5, Y, 0)
+NEW = X[:4].assign(user="new")
+SPELLINGS = [Y, Y > 0, (Y > 0).astype(int), (Y > 0).astype(float).tolist(), 2 * Y]
+
+
+def fit(y):
+    return PreferenceClassifier("linear", user="user").fit(X, y)
+
+
+@pytest.fixture(scope="module")
+def plain():
+    return fit(Y)
+
+
+@pytest.fixture(scope="module")
+def tied():
+    return fit(WITH_TIES)
+
+
+def updated(model, y, rows=NEW, **settings):
+    return deepcopy(model).update(rows, y, **settings).decision_function(NEW)
+
+
+@pytest.mark.parametrize("trained_on", SPELLINGS[:3], ids=["signed", "booleans", "binary"])
+def test_every_spelling_gets_the_same_score(trained_on):
+    model = fit(trained_on)
+    right = np.mean(np.sign(model.decision_function(X)) == Y)
+    for y in SPELLINGS:
+        assert model.score(X, y) == pytest.approx(right)
+        assert kendall_scorer(model, X, y) == pytest.approx(right - 1)
+
+
+def test_a_rating_gets_the_same_score_for_every_spelling():
+    games = [["x", "y"], ["y", "x"], ["y", "x"], ["y", "x"]]
+    for trained_on in ([1, -1, -1, 1], [1, 0, 0, 1]):
+        model = PairedComparisonModel().fit(games, trained_on)
+        assert model.score(games, [1, -1, -1, 1]) == model.score(games, [1, 0, 0, 1]) == 0.75
+
+
+def test_a_model_fitted_on_winners_first_scores_its_predicted_losses():
+    model = PreferenceClassifier("linear").fit([[1, 0], [3, 1], [2, 0]], [1, 1, 1])
+    assert model.score([[1, 0], [0, 1]], [1, -1]) == 1
+
+
+def test_zero_is_a_tie_to_a_model_that_knows_ties(tied):
+    rows = WITH_TIES >= 0
+    right = np.mean(tied.predict(X[rows]) == WITH_TIES[rows])
+    assert tied.score(X[rows], WITH_TIES[rows]) == pytest.approx(right)
+
+
+def test_an_update_says_how_it_reads_zero_and_one(plain, tied):
+    with pytest.warns(UserWarning, match="0 is read as a win for b"):
+        assert updated(plain, [1, 0, 0, 1]) == pytest.approx(updated(plain, [1, -1, -1, 1]))
+    with pytest.warns(UserWarning, match="0 is read as a tie"):
+        as_ties = updated(tied, [1, 0, 0, 1])
+    assert as_ties == pytest.approx(updated(tied, [1, 0, 0, 1], scale="signed"))
+    as_losses = updated(tied, [1, 0, 0, 1], scale="binary")
+    assert as_losses == pytest.approx(updated(tied, [1, -1, -1, 1]))
+    assert as_losses != pytest.approx(as_ties)
+
+
+@pytest.mark.parametrize("y", [[0, 0, 0, 0], [1, 2, 2, 1]])
+def test_an_update_refuses_labels_that_the_fitted_scale_leaves_open(plain, y):
+    with pytest.raises(ValueError, match="does not say which side won"):
+        updated(plain, y)
+
+
+def test_an_unforeseen_tie_is_half_a_win_each_and_a_large_win_is_a_win(plain):
+    halves = updated(
+        plain, [1, 1, -1, -1, 1], NEW.iloc[[0, 1, 1, 2, 3]], sample_weight=[1, 0.5, 0.5, 1, 1]
+    )
+    assert updated(plain, [2, 0, -2, 1]) == pytest.approx(halves)
+
+
+def test_wins_and_ties_from_words_keep_their_ties_or_warn(plain):
+    with pytest.warns(UserWarning, match="copy of these grades"):
+        y = as_grades(["a", "tie", "tie", "a"])
+    assert y.dtype.metadata is None
+    assert updated(plain, y) == pytest.approx(updated(plain, [1, 0, 0, 1], scale="signed"))
+    assert PreferenceClassifier("linear").fit(X[:4], y).classes_.tolist() == [-1, 0, 1]
+    a_won = (y > 0).astype(int)
+    assert PreferenceClassifier("linear").fit(X[:4], a_won).classes_.tolist() == [0, 1]
