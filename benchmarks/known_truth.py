@@ -68,14 +68,12 @@ METHODS = {
 }
 
 
-def distances(n_features, utility, n_pairs, seed):
+def distances(n_features, utility, n_pairs, seed, methods):
     rng = np.random.default_rng(seed)
     a, b, fresh = (rng.random((size, n_features)) for size in (n_pairs, n_pairs, 3_000))
     truth = utility(fresh.T)
     y = thurstone_noise(utility(a.T) - utility(b.T), NOISE * truth.std(), rng)
-    return [
-        (1 - stats.kendalltau(fit(a, b, y)(fresh), truth).statistic) / 2 for fit in METHODS.values()
-    ]
+    return [(1 - stats.kendalltau(fit(a, b, y)(fresh), truth).statistic) / 2 for fit in methods]
 
 
 def main():
@@ -84,7 +82,11 @@ def main():
         ratios = []
         for name, (n_features, utility) in UTILITIES.items():
             means = np.mean(
-                [distances(n_features, utility, n_pairs, seed) for seed in range(SEEDS)], axis=0
+                [
+                    distances(n_features, utility, n_pairs, seed, METHODS.values())
+                    for seed in range(SEEDS)
+                ],
+                axis=0,
             )
             ratios.append(means[0] / means[1:].min())
             row(f"{name} ({n_features})", *(f"{mean:.4f}" for mean in means), f"{ratios[-1]:.2f}")

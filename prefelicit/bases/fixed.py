@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.base import clone
 
 from prefelicit.bases.named import BASES, MAX_DIMENSION
-from prefelicit.bases.protocol import ALWAYS, Factor, Prior
+from prefelicit.bases.protocol import ALWAYS, CoefficientPrior, Factor
 from prefelicit.core.arrays import Floats
 from prefelicit.core.pairs import EncodedPairs
 from prefelicit.tables.encoding import Variable, indicators
@@ -65,7 +65,7 @@ class FixedBasis:
             parts.append(options[self.gaps])
         return parts[0] if len(parts) == 1 else np.concatenate(parts, dtype=options.dtype)
 
-    def priors(self) -> list[Prior]:
+    def priors(self) -> list[CoefficientPrior]:
         priors = []
         loadings: dict[Factor, float]
         for position, (kind, inputs) in enumerate(self.terms()):
@@ -75,7 +75,9 @@ class FixedBasis:
                 base, loadings = -2 * roughness, {(kind, *inputs): 1.0, **loadings}
             else:
                 base, loadings = 2.0 if kind == "linear" else 0.0, {(kind, *inputs): 1.5}
-            priors.append(Prior(position, base, {("scale",): 3.0, **loadings}, ALWAYS, {}))
+            priors.append(
+                CoefficientPrior(position, base, {("scale",): 3.0, **loadings}, ALWAYS, {})
+            )
         return priors
 
     def leading(self) -> list[int]:

@@ -8,7 +8,7 @@ Factor = tuple[object, ...]
 ALWAYS = 30.0
 
 
-class Prior(NamedTuple):
+class CoefficientPrior(NamedTuple):
     """A coefficient's log-variance and its log-odds of not being zero.
 
     Each is a base, plus a loading on each of some named, standard normal factors.
@@ -25,7 +25,7 @@ class Basis(Protocol):
     def lift(self, options: Floats) -> Floats:
         """Return a new (k, n) array: the functions of (variables, n) encoded options."""
 
-    def priors(self) -> list[Prior]:
+    def priors(self) -> list[CoefficientPrior]:
         """Return each function's prior."""
 
     def leading(self) -> list[int]:

@@ -5,9 +5,8 @@ import numpy as np
 from prefelicit.bases.protocol import Basis
 from prefelicit.core.arrays import Floats
 from prefelicit.core.blocks import BlockDesign
-from prefelicit.core.learner import Learner
+from prefelicit.core.fits import PersonalFit, PooledFit
 from prefelicit.core.pairs import EncodedPairs
-from prefelicit.core.tastes import Tastes
 from prefelicit.tables.encoding import Variable
 
 _MAX_DIRECTIONS = 14
@@ -16,15 +15,13 @@ _MAX_TRIED = 60
 _LEAST_CURVE = 0.05  # logits
 
 
-def add_tastes(
-    learner: Learner, data: EncodedPairs, features: Floats, spread: Floats | None = None
-) -> Tastes:
-    """Give a settled fit personal tastes along some (d, n) features."""
+def with_tastes(
+    pooled: PooledFit, data: EncodedPairs, features: Floats, spread: Floats | None = None
+) -> PersonalFit:
+    """Return a solved fit with personal tastes added along some (d, n) features."""
     assert data.users is not None
     spread = default_spread(len(features)) if spread is None else spread
-    tastes = Tastes(learner.likelihood, np.ascontiguousarray(features.T), data.users, spread)
-    learner.personalise(tastes)
-    return tastes
+    return PersonalFit(pooled, np.ascontiguousarray(features.T), data.users, spread)
 
 
 def default_spread(width: int) -> Floats:

@@ -1,19 +1,20 @@
 """A design that is lifted a block of rows at a time, so memory does not grow as rows × basis."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
 
 from prefelicit.core.arrays import Floats
-from prefelicit.core.dense import cholesky_solver, with_prior
-from prefelicit.core.newton import Solve
+from prefelicit.core.likelihood import Terms
+from prefelicit.core.linalg import Cholesky, with_prior
 from prefelicit.core.threads import map_blocks, row_blocks
 
 Lift = Callable[[slice], Floats]
 Product = Callable[[Floats, Floats], Floats]
-# For a block of rows: the first and last user in it, and the rows' coupling to those users' tastes.
-Coupling = Callable[[slice], tuple[int, int, sparse.csc_array]]
+# For groups that may continue in another block: (coupling, group) and that group's F.T D.
+_OpenGroups = dict[tuple[int, int], Floats]
 
 _KEPT_BYTES = 160_000_000
 _BLOCK_CELLS = 1_000_000
@@ -22,6 +23,22 @@ _BLOCK_ROWS = 8_192
 _STALE_DRIFT = 0.15
 _STALE_USES = 10
 _CHEAP_GRAM = 10_000_000  # multiplications
+
+
+@dataclass
+class _StoredGram:
+    gram: Floats
+    curvature: Floats
+    n_couplings: int
+    uses: int = 0
+
+    def suits(self, terms: Terms) -> bool:
+        drift = np.abs(terms.curvature - self.curvature).sum()
+        return (
+            self.uses < _STALE_USES
+            and self.n_couplings == len(terms.couplings)
+            and drift <= _STALE_DRIFT * terms.curvature.sum()
+        )
 
 
 class BlockDesign:
@@ -38,8 +55,7 @@ class BlockDesign:
             n_rows, min(_BLOCK_ROWS, max(_BLOCK_CELLS // n_coefficients, 2_048))
         )
         self._kept: dict[int, Floats] = {}
-        self._hessian: tuple[Floats, Floats, Coupling | None] | None = None
-        self._uses = 0
+        self._last_gram: _StoredGram | None = None
 
     def block(self, rows: slice) -> Floats:
         if (block := self._kept.get(rows.start)) is None:
@@ -51,7 +67,7 @@ class BlockDesign:
     def margins(self, coef: Floats) -> Floats:
         """Return D @ coef, or one such row for each row of a two-dimensional `coef`."""
 
-        # Filled in place, and one row's margins side by side, so that the transpose is free.
+        # Column-major, so that callers get the transpose without a copy.
         margins = np.empty((self.n_rows, *coef.shape[:-1])).T
 
         def fill(rows: slice) -> None:
@@ -86,55 +102,49 @@ class BlockDesign:
             total[groups] += part.tocsr()[groups] @ self.block(rows).T
         return total
 
-    def gram(
-        self, curvature: Floats, coupling: Coupling | None = None, product: Product | None = None
-    ) -> Floats:
-        """Return D.T diag(curvature) D, less what each user's own tastes would explain.
+    def gram(self, terms: Terms, product: Product | None = None) -> Floats:
+        """Return the loss's Hessian by the coefficients, D.T H D.
 
         `product(P, Q)` replaces P @ Q.T where only a part of the result is wanted.
         """
         multiply = product or (lambda left, right: left @ right.T)
-        roots = np.sqrt(curvature)
+        roots = np.sqrt(terms.curvature)
 
-        def part(rows: slice) -> tuple[Floats, list[tuple[int, Floats]]]:
+        def part(rows: slice) -> tuple[Floats, _OpenGroups]:
             block = self.block(rows)
             scaled = block * roots[rows].astype(block.dtype, copy=False)
             total = multiply(scaled, scaled).astype(float, copy=False)
-            if coupling is None:
-                return total, []
-            first, last, matrix = coupling(rows)
-            absorbed = (matrix.astype(block.dtype, copy=False) @ block.T).T
-            width = absorbed.shape[1] // (last - first + 1)
-            ends = {first: absorbed[:, :width].copy(), last: absorbed[:, -width:].copy()}
-            return total - multiply(absorbed, absorbed), list(ends.items())
+            ends: _OpenGroups = {}
+            for number, coupling in enumerate(terms.couplings):
+                absorbed = (coupling.matrix(rows).astype(block.dtype, copy=False) @ block.T).T
+                total -= multiply(absorbed, absorbed)
+                ends[number, coupling.groups[rows.start]] = absorbed[:, : coupling.rank].copy()
+                ends[number, coupling.groups[rows.stop - 1]] = absorbed[:, -coupling.rank :].copy()
+            return total, ends
 
         total: Floats = np.zeros(())
-        open_user, carried = -1, total
+        earlier: _OpenGroups = {}
         for block_total, ends in map_blocks(part, self._blocks):
             total = total + block_total
-            # A user whose rows run across blocks also has products between the parts.
-            for user, absorbed in ends:
-                if user == open_user:
-                    total -= multiply(carried, absorbed) + multiply(absorbed, carried)
-                    absorbed = absorbed + carried
-                open_user, carried = user, absorbed
+            # A group whose rows run across blocks also has products between its parts.
+            for key in ends.keys() & earlier.keys():
+                total -= multiply(earlier[key], ends[key]) + multiply(ends[key], earlier[key])
+                ends[key] = ends[key] + earlier[key]
+            earlier = ends
         return total
 
-    def recent_gram(self, curvature: Floats, coupling: Coupling | None = None) -> Floats:
+    def recent_gram(self, terms: Terms) -> Floats:
         """Return `gram`, or the last one if the curvatures have hardly moved since."""
-        self._uses += 1
-        if (
-            self._hessian is None
-            or self._uses > _STALE_USES
-            or coupling != self._hessian[2]
-            or np.abs(curvature - self._hessian[0]).sum() > _STALE_DRIFT * curvature.sum()
-        ):
-            self._hessian = (curvature.copy(), self.gram(curvature, coupling), coupling)
-            self._uses = 0
-        return self._hessian[1]
+        if self._last_gram is not None and self._last_gram.suits(terms):
+            self._last_gram.uses += 1
+        else:
+            gram = self.gram(terms)
+            self._last_gram = _StoredGram(gram, terms.curvature.copy(), len(terms.couplings))
+        return self._last_gram.gram
 
-    def solver(self, curvature: Floats, precision: Floats) -> Solve:
+    def hessian(self, terms: Terms, precision: Floats, exact: bool) -> Cholesky:
         # With no prior, only a true Hessian tells a slow optimum from separable data.
-        exact = not precision.all() or self.n_rows * len(precision) ** 2 < _CHEAP_GRAM
-        gram = self.gram(curvature) if exact else self.recent_gram(curvature)
-        return cholesky_solver(with_prior(gram, precision))
+        exact |= not precision.all() or self.n_rows * len(precision) ** 2 < _CHEAP_GRAM
+        return Cholesky(
+            with_prior(self.gram(terms) if exact else self.recent_gram(terms), precision)
+        )

@@ -1,6 +1,6 @@
 """The noise on a difference of utilities: logistic (Bradley-Terry) or normal (Thurstone)."""
 
-from typing import Protocol
+from abc import ABC, abstractmethod
 
 import numpy as np
 from scipy import special
@@ -8,26 +8,38 @@ from scipy import special
 from prefelicit.core.arrays import Floats, Ints
 
 
-class Link(Protocol):
+class Link(ABC):
     """A symmetric, log-concave distribution with distribution function F and density f."""
 
     def take(self, rows: Ints | slice) -> "Link":
         """Return the link of some rows, for a link that differs from row to row."""
         return self
 
+    def blurred(self, variance: Floats) -> "Link":
+        """Return the link averaged over a normal margin of this variance, one a row."""
+        raise NotImplementedError
+
+    @abstractmethod
     def quantile(self, p: Floats) -> Floats: ...
 
+    @abstractmethod
     def log_cdf(self, z: Floats) -> Floats: ...
 
+    @abstractmethod
     def log_pdf(self, z: Floats) -> Floats: ...
 
+    @abstractmethod
     def log_pdf_slope(self, z: Floats) -> Floats: ...
 
+    @abstractmethod
     def tail(self, z: Floats) -> tuple[Floats, Floats, Floats]:
         """Return -log F(z) and its first two derivatives."""
 
 
 class Logit(Link):
+    def blurred(self, variance: Floats) -> "BlurredLogit":
+        return BlurredLogit(variance)
+
     def quantile(self, p: Floats) -> Floats:
         return special.logit(p)
 
@@ -78,16 +90,20 @@ class BlurredLogit(Link):
 
     The logistic is a scale mixture of normals, so the average is a mixture too. The five
     components are a least-squares fit, and match the logistic distribution function to 4e-5.
+    `noise`, if given, is the scale of each row's logistic.
     """
 
     _SHARES = np.array([0.15157905, 0.447975631, 0.31534084, 0.080133023, 0.004971456])
     _WIDTHS = np.array([1.0291908, 1.49352154, 2.10191551, 2.87403876, 3.88292499])
 
-    def __init__(self, variance: Floats) -> None:
-        self.variance = variance
+    def __init__(self, variance: Floats, noise: Floats | None = None) -> None:
+        self.variance, self.noise = variance, noise
 
     def take(self, rows: Ints | slice) -> "BlurredLogit":
-        return BlurredLogit(self.variance[rows])
+        return BlurredLogit(self.variance[rows], None if self.noise is None else self.noise[rows])
+
+    def blurred(self, variance: Floats) -> "BlurredLogit":
+        return BlurredLogit(self.variance + variance, self.noise)
 
     def quantile(self, p: Floats) -> Floats:
         """Return about the quantile of a typical row, which is enough for a starting point."""
@@ -119,7 +135,8 @@ class BlurredLogit(Link):
 
     def _components(self) -> list[tuple[float, Floats]]:
         """Return each normal's share and the reciprocal of its standard deviation."""
-        rates = [1 / np.sqrt(width**2 + self.variance) for width in self._WIDTHS]
+        noise = 1.0 if self.noise is None else self.noise
+        rates = [1 / np.sqrt((width * noise) ** 2 + self.variance) for width in self._WIDTHS]
         return list(zip(self._SHARES, rates, strict=True))
 
     def _log_densities(self, z: Floats) -> list[Floats]:

@@ -1,27 +1,40 @@
-"""The damped Newton solver: the posterior mode of coefficients and thresholds."""
+"""Newton's method for the posterior mode of any model.
 
-from collections.abc import Callable
+The objective, over coefficients w and thresholds θ, is
+
+    loss(D w, θ) + ½ Σ precision · w²,    subject to limits @ w ≥ 0.
+
+Each iteration:
+
+1. Solves the quadratic model in (w, θ). The few thresholds are eliminated by a Schur complement.
+2. If that step would break a limit, solves the model under the limits instead, as a least-distance
+   problem (Lawson and Hanson, *Solving Least Squares Problems*, chapter 23).
+3. Backtracks until the Armijo condition holds, since full steps diverge on nearly separable data.
+4. Stops on a small Newton decrement (Boyd and Vandenberghe, *Convex Optimization*, section 9.5).
+"""
+
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+from scipy import optimize, sparse
 
 from prefelicit.core.arrays import Floats
-from prefelicit.core.likelihood import GradedLikelihood, Terms
+from prefelicit.core.likelihood import Likelihood, Terms
+from prefelicit.core.linalg import Bordered, Cholesky, Solver
 
-Solve = Callable[[Floats], Floats]
-
-_SUFFICIENT_DECREASE = 1e-4
-_SHORTEST_STEP = 1e-10
+_ARMIJO = 1e-4
 _ROUNDING = 1e-13
-# A step that promises _FAR of the loss is stretched while _SHORTFALL of its slope is left.
-_FAR, _SHORTFALL, _STRETCHES = 0.01, 0.04, 3
-# Near a true optimum the margins stop moving with the loss. On separable data they do not.
-_RUNAWAY_MARGIN = 0.05
+_LIMIT_TOLERANCE = 1e-9
+_MAX_PIVOTS = 100_000
+# Near a finite optimum the last step hardly moves the margins. On separable data it still does.
+_DIVERGING_MARGIN = 0.05
+# A step that promises _FAR of the objective is extended while _SLOPE_LEFT of its slope remains.
+_FAR, _SLOPE_LEFT, _MAX_EXTENSIONS = 0.01, 0.04, 3
 
 
 class Design(Protocol):
-    """A matrix D, of n comparisons by k coefficients, that need never be formed."""
+    """A matrix D, of n rows by k coefficients, that need never be formed."""
 
     n_coefficients: int
 
@@ -31,135 +44,188 @@ class Design(Protocol):
     def project(self, values: Floats) -> Floats:
         """Return D.T @ values, for values of shape (n,)."""
 
-    def solver(self, curvature: Floats, precision: Floats) -> Solve:
-        """Return a function that solves (D.T diag(curvature) D + diag(precision)) x = b.
+    def project_groups(self, values: sparse.csc_array) -> Floats | sparse.sparray:
+        """Return values @ D, for sparse values of shape (groups, n)."""
 
-        b has shape (k, m). An approximate answer costs iterations, not accuracy.
+    def hessian(self, terms: Terms, precision: Floats, exact: bool) -> Solver:
+        """Return the objective's Hessian by the coefficients.
+
+        Unless it must be `exact`, an approximation will do: that costs iterations, not accuracy.
         """
 
 
 @dataclass(frozen=True)
-class Mode:
+class Point:
     coef: Floats
     thresholds: Floats
     margins: Floats
     terms: Terms
+    value: float  # of the objective
+
+
+@dataclass(frozen=True)
+class Mode(Point):
     n_iter: int
     converged: bool
 
 
-def find_mode(
-    design: Design,
-    likelihood: GradedLikelihood,
-    precision: Floats,
-    *,
-    coef: Floats | None = None,
-    thresholds: Floats | None = None,
-    tol: float = 1e-10,
-    max_iter: int = 100,
-) -> Mode:
-    """Minimise the negative log-likelihood plus ½ Σ precision · coef².
-
-    `coef` and `thresholds` are a starting point. The search ends after the first step whose
-    Newton decrement, about twice the loss left to gain, is below `tol`.
-    """
-    margins = np.zeros(len(likelihood.levels)) if coef is None else design.margins(coef)
-    coef = np.zeros(design.n_coefficients) if coef is None else coef
-    thresholds = likelihood.initial_thresholds() if thresholds is None else thresholds
-    point = _Point.at(likelihood, precision, coef, thresholds, margins)
-    converged, n_iter = False, 0
-    while n_iter < max_iter:
-        n_iter += 1
-        step, threshold_step, decrement = _newton_step(design, point.terms, precision, point.coef)
-        margin_step = design.margins(step)
-        finished = decrement < tol + _ROUNDING * abs(point.value)
-        better = _search_line(
-            likelihood, precision, point, (step, threshold_step, margin_step), decrement
-        )
-        point = better or point
-        if finished or better is None:
-            bounded = precision.all() or np.abs(margin_step).max(initial=0) < _RUNAWAY_MARGIN
-            converged = bool(finished and bounded)
-            break
-    return Mode(point.coef, point.thresholds, point.margins, point.terms, n_iter, converged)
-
-
 @dataclass(frozen=True)
-class _Point:
+class NewtonStep:
     coef: Floats
     thresholds: Floats
     margins: Floats
-    terms: Terms
-    value: float
+    decrement: float  # minus the slope along the step: about twice the loss left to gain
+    extensible: bool  # whether the objective is convex, and within its limits, beyond the step
 
-    @classmethod
-    def at(
-        cls,
-        likelihood: GradedLikelihood,
+
+class Objective:
+    """The penalised loss of a design. One whose margins are not linear overrides the methods."""
+
+    shortest_step = 1e-10
+
+    def __init__(
+        self,
+        design: Design,
+        likelihood: Likelihood,
         precision: Floats,
-        coef: Floats,
-        thresholds: Floats,
-        margins: Floats,
-    ) -> "_Point":
-        terms = likelihood.evaluate(margins, thresholds)
-        return cls(coef, thresholds, margins, terms, terms.loss + float(0.5 * precision @ coef**2))
+        limits: Floats | None = None,
+    ) -> None:
+        self.design, self.likelihood = design, likelihood
+        self.precision, self.limits = precision, limits
+
+    def at(self, coef: Floats, thresholds: Floats, margins: Floats) -> Point:
+        terms = self.likelihood.evaluate(margins, thresholds)
+        penalty = float(0.5 * self.precision @ coef**2)
+        return Point(coef, thresholds, margins, terms, terms.loss + penalty)
+
+    def step_from(self, point: Point) -> NewtonStep:
+        return newton_step(self.design, point.terms, self.precision, point.coef, self.limits)
+
+    def along(self, point: Point, step: NewtonStep, length: float) -> Point:
+        return self.at(
+            point.coef + length * step.coef,
+            point.thresholds + length * step.thresholds,
+            point.margins + length * step.margins,
+        )
 
 
-def _search_line(
-    likelihood: GradedLikelihood,
-    precision: Floats,
-    start: _Point,
-    steps: tuple[Floats, Floats, Floats],
-    decrement: float,
-) -> _Point | None:
-    """Halve a step until it lowers the loss enough, or stretch one that falls well short.
+def find_mode(
+    objective: Objective,
+    coef: Floats | None = None,
+    thresholds: Floats | None = None,
+    *,
+    tol: float = 1e-10,
+    max_iter: int = 100,
+) -> Mode:
+    """Minimise the objective, from coefficients that need not be within the limits."""
+    return descend(objective, _starting_point(objective, coef, thresholds), tol, max_iter)
 
-    Where preferences are strong, Newton's steps are too short, and each costs a Hessian.
+
+def descend(objective: Objective, point: Point, tol: float, max_iter: int) -> Mode:
+    """Take Newton steps, up to and including the first whose decrement is below `tol`."""
+    converged, n_iter = False, 0
+    while n_iter < max_iter:
+        n_iter += 1
+        step = objective.step_from(point)
+        finished = step.decrement < tol + _ROUNDING * abs(point.value)
+        better = _search_line(objective, point, step)
+        point = better or point
+        if finished or better is None:
+            settled = np.abs(step.margins).max(initial=0) < _DIVERGING_MARGIN
+            converged = bool(finished and (settled or objective.precision.all()))
+            break
+    return Mode(**vars(point), n_iter=n_iter, converged=converged)
+
+
+def joint_hessian(design: Design, terms: Terms, precision: Floats, exact: bool = True) -> Solver:
+    """Return the objective's Hessian by the coefficients and then the thresholds.
+
+    At the mode, its inverse is the covariance of Laplace's approximation to the posterior.
     """
-    step, threshold_step, margin_step = steps
+    hessian = design.hessian(terms, precision, exact)
+    if not terms.threshold_hessian.size:
+        return hessian
+    border = np.column_stack([design.project(column) for column in terms.cross.T])
+    return Bordered(hessian, border, terms.threshold_hessian)
 
-    def along(length: float) -> _Point | None:
-        thresholds = start.thresholds + length * threshold_step
+
+def newton_step(
+    design: Design, terms: Terms, precision: Floats, coef: Floats, limits: Floats | None = None
+) -> NewtonStep:
+    """Return the step to the minimum of the quadratic model, within the limits."""
+    size = len(coef)
+    gradient = design.project(terms.slope) + precision * coef
+    if terms.threshold_hessian.size:
+        gradient = np.concatenate([gradient, terms.threshold_slopes.sum(axis=0)])
+    hessian = joint_hessian(design, terms, precision, exact=False)
+    step = -hessian.solve(gradient)
+    if limits is not None and _breaks(limits, coef + step[:size]):
+        step = _limited_step(hessian, gradient, limits, coef)
+    margins, decrement = design.margins(step[:size]), float(-gradient @ step)
+    return NewtonStep(step[:size], step[size:], margins, decrement, extensible=limits is None)
+
+
+def _starting_point(objective: Objective, coef: Floats | None, thresholds: Floats | None) -> Point:
+    design, likelihood = objective.design, objective.likelihood
+    coef = np.zeros(design.n_coefficients) if coef is None else coef
+    thresholds = likelihood.initial_thresholds() if thresholds is None else thresholds
+    margins = design.margins(coef) if coef.any() else np.zeros(likelihood.n_rows)
+    point = objective.at(coef, thresholds, margins)
+    if objective.limits is None or not _breaks(objective.limits, coef):
+        return point
+    # A full step ends within the limits, and they are convex, so later steps stay there.
+    step = objective.step_from(point)
+    return objective.at(coef + step.coef, thresholds, margins + step.margins)
+
+
+def _breaks(limits: Floats, coef: Floats) -> bool:
+    return bool((limits @ coef < -_LIMIT_TOLERANCE).any())
+
+
+def _limited_step(hessian: Solver, gradient: Floats, limits: Floats, coef: Floats) -> Floats:
+    """Write the step as free + root @ z, and find the shortest z with normals @ z ≥ shortfall."""
+    root = Cholesky(hessian.inverse()).lower
+    free = -root @ (gradient @ root)
+    normals = limits @ root[: len(coef)]
+    shortfall = -limits @ (coef + free[: len(coef)])
+    rows = np.column_stack([normals, shortfall]) / np.linalg.norm(normals, axis=1, keepdims=True)
+    # The solution is accurate only if z has about unit length.
+    scale = max(rows[:, -1].max(), _LIMIT_TOLERANCE)
+    rows[:, -1] /= scale
+    target = np.r_[np.zeros(len(root)), 1]
+    residual = optimize.nnls(rows.T, target, maxiter=_MAX_PIVOTS)[0] @ rows - target
+    return free - scale * root @ residual[:-1] / residual[-1]
+
+
+def _search_line(objective: Objective, start: Point, step: NewtonStep) -> Point | None:
+    """Return a sufficiently better point along the step, or None if there is none."""
+
+    def along(length: float) -> Point | None:
+        thresholds = start.thresholds + length * step.thresholds
         if len(thresholds) and (np.diff(thresholds, prepend=0) <= 0).any():
             return None
-        coef, margins = start.coef + length * step, start.margins + length * margin_step
-        return _Point.at(likelihood, precision, coef, thresholds, margins)
+        return objective.along(start, step, length)
 
     length, allowed = 1.0, start.value + _ROUNDING * abs(start.value)
-    while (
-        point := along(length)
-    ) is None or not point.value <= allowed - _SUFFICIENT_DECREASE * length * decrement:
-        length /= 2
-        if length < _SHORTEST_STEP:
-            return None
-    far = length == 1 and decrement > _FAR * abs(start.value)
-    for _ in range(_STRETCHES * far):
-        terms = point.terms
-        slope = terms.slope @ margin_step + precision @ (point.coef * step)
-        slope += terms.threshold_slopes.sum(axis=0) @ threshold_step
-        if slope > -_SHORTFALL * decrement:
+    while True:
+        point = along(length)
+        if point is not None and point.value <= allowed - _ARMIJO * length * step.decrement:
             break
-        curvature = terms.curvature @ margin_step**2 + precision @ step**2
-        length -= float(slope / (curvature + 0.01 * decrement))
+        length /= 2
+        if length < objective.shortest_step:
+            return None
+    # Where preferences are strong, full steps fall short. Newton's method in one dimension then
+    # extends them, which is cheaper than another Hessian.
+    is_far = step.extensible and length == 1 and step.decrement > _FAR * abs(start.value)
+    for _ in range(_MAX_EXTENSIONS if is_far else 0):
+        terms, precision = point.terms, objective.precision
+        slope = terms.slope @ step.margins + precision @ (point.coef * step.coef)
+        slope += terms.threshold_slopes.sum(axis=0) @ step.thresholds
+        if slope > -_SLOPE_LEFT * step.decrement:
+            break
+        curvature = terms.curvature_along(step.margins) + precision @ step.coef**2
+        length -= float(slope / (curvature + 0.01 * step.decrement))
         if (further := along(length)) is None or not further.value < point.value:
             break
         point = further
     return point
-
-
-def _newton_step(
-    design: Design, terms: Terms, precision: Floats, coef: Floats
-) -> tuple[Floats, Floats, float]:
-    """Solve the joint system, eliminating the few thresholds by their Schur complement."""
-    gradient = design.project(terms.slope) + precision * coef
-    solve = design.solver(terms.curvature, precision)
-    if not terms.cross.shape[1]:
-        step = -solve(gradient[:, None])[:, 0]
-        return step, np.zeros(0), float(-gradient @ step)
-    threshold_gradient = terms.threshold_slopes.sum(axis=0)
-    cross = np.column_stack([design.project(column) for column in terms.cross.T])
-    solved = solve(np.column_stack([gradient, cross]))
-    reduced = terms.threshold_hessian - cross.T @ solved[:, 1:]
-    threshold_step = np.linalg.lstsq(reduced, cross.T @ solved[:, 0] - threshold_gradient)[0]
-    step = -solved[:, 0] - solved[:, 1:] @ threshold_step
-    return step, threshold_step, float(-gradient @ step - threshold_gradient @ threshold_step)

@@ -7,7 +7,7 @@ import numpy as np
 
 from prefelicit.core.arrays import Floats, Ints
 from prefelicit.core.blocks import BlockDesign
-from prefelicit.core.likelihood import GradedLikelihood
+from prefelicit.core.graded import GradedLikelihood
 from prefelicit.core.links import LINKS
 
 _LEAST_USERS = 500

@@ -1,8 +1,9 @@
 """Prior variances of coefficients, learned from the evidence and pooled through shared factors.
 
-Each coefficient is either zero or drawn from N(0, v). Its log v, and its log-odds of not being
-zero, are both base + loadings @ factors, with a standard normal prior on the factors. Columns that
-share a factor borrow strength from each other, so a basis can turn out dense or sparse.
+Each coefficient has a spike-and-slab prior: it is either zero or drawn from N(0, v). Its log v, and
+its log-odds of not being zero, are both base + loadings @ factors, with a standard normal prior on
+the factors. Columns that share a factor borrow strength from each other, so a basis can turn out
+dense or sparse. The factors follow the evidence (empirical Bayes), by damped Fisher scoring.
 
 The solver needs a Gaussian prior, so each coefficient gets the effective variance that shrinks it
 exactly as much as that mixture would, given what the data and the other coefficients say.
@@ -14,7 +15,7 @@ import numpy as np
 from scipy import sparse, special
 
 from prefelicit.core.arrays import Floats
-from prefelicit.core.dense import cholesky_solver, inverse_and_log_det
+from prefelicit.core.linalg import Cholesky
 
 _LOG_VARIANCE_RANGE = (-30.0, 16.0)
 _LONGEST_STEP = 3.0
@@ -35,7 +36,7 @@ class Hyperprior:
 
 
 @dataclass(frozen=True)
-class Posterior:
+class CoefficientPosterior:
     """The Gaussian posterior of the coefficients under their effective variances."""
 
     variances: Floats
@@ -44,23 +45,25 @@ class Posterior:
     freedom: Floats  # each coefficient's degrees of freedom, from 0 (all prior) to 1 (all data)
 
     @classmethod
-    def of(cls, gram: Floats, target: Floats, variances: Floats) -> "Posterior":
+    def of(cls, gram: Floats, target: Floats, variances: Floats) -> "CoefficientPosterior":
         """Combine the prior with the likelihood exp(target·w - ½ w·gram·w)."""
-        covariance, _ = inverse_and_log_det(gram + np.diag(1 / variances))
+        covariance = Cholesky(gram + np.diag(1 / variances)).inverse()
         freedom = np.clip(np.einsum("ij,ij->i", covariance, gram), 1e-40, 1)
         return cls(variances, covariance @ target, covariance, freedom)
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """What the data say of each coefficient on its own, the others being integrated out."""
+class SpikeAndSlab:
+    """Each coefficient's posterior under its own prior, the others being integrated out."""
 
     inclusion: Floats  # the posterior probability of not being zero
     shrinkage: Floats  # the share of the estimate that is kept, if so
     variances: Floats  # effective
 
     @classmethod
-    def of(cls, information: Floats, z2: Floats, variances: Floats, log_odds: Floats) -> "Verdict":
+    def of(
+        cls, information: Floats, z2: Floats, variances: Floats, log_odds: Floats
+    ) -> "SpikeAndSlab":
         """`information` and `z2` are each estimate's precision and its squared z-score."""
         ratio = variances * information
         shrinkage = ratio / (1 + ratio)
@@ -76,40 +79,42 @@ def tune_variances(
     hyperprior: Hyperprior,
     factors: Floats,
     variances: Floats,
-    left_out: Floats,
+    rejected: Floats,
     *,
     tol: float = 0.01,
     max_iter: int = 25,
-) -> tuple[Floats, Posterior]:
+) -> tuple[Floats, CoefficientPosterior]:
     """Return the factors that the evidence favours, and the posterior that they give.
 
-    `left_out`, of shape (2, m), holds the information and z² of the hyperprior's last m
+    `rejected`, of shape (2, m), holds the information and z² of the hyperprior's last m
     coefficients, which were screened and not admitted. Without them, the admitted ones would make
     their whole kind look important.
     """
     loadings = hyperprior.loadings
     transposed = loadings.T.tocsr()
     squares = transposed.power(2)
-    posterior = Posterior.of(gram, target, variances)
+    posterior = CoefficientPosterior.of(gram, target, variances)
     for _ in range(max_iter):
         own = np.diagonal(posterior.covariance)
-        information = np.r_[posterior.freedom / own, left_out[0]]
-        z2 = np.r_[np.minimum(posterior.mean**2 / own / posterior.freedom, 1e12), left_out[1]]
+        information = np.r_[posterior.freedom / own, rejected[0]]
+        z2 = np.r_[np.minimum(posterior.mean**2 / own / posterior.freedom, 1e12), rejected[1]]
         slab, log_odds = hyperprior.at(factors)
-        verdict = Verdict.of(information, z2, slab, log_odds)
-        kept = verdict.shrinkage
-        surplus = verdict.inclusion - special.expit(log_odds)
-        pull = np.r_[verdict.inclusion * 0.5 * kept * (z2 * (1 - kept) - 1), surplus]
-        fisher = np.r_[verdict.inclusion * 0.5 * kept**2, surplus**2]
-        # Fisher's information vanishes with a variance; the pull's size stands in for it there.
-        hessian = ((transposed * fisher) @ loadings).toarray() + np.diag(1 + np.abs(squares @ pull))
-        step = cholesky_solver(hessian)(transposed @ pull - factors)
+        mixture = SpikeAndSlab.of(information, z2, slab, log_odds)
+        kept = mixture.shrinkage
+        surplus = mixture.inclusion - special.expit(log_odds)
+        score = np.r_[mixture.inclusion * 0.5 * kept * (z2 * (1 - kept) - 1), surplus]
+        fisher = np.r_[mixture.inclusion * 0.5 * kept**2, surplus**2]
+        # Fisher's information vanishes as a variance does. Adding |score| bounds the step there.
+        hessian = ((transposed * fisher) @ loadings).toarray() + np.diag(
+            1 + np.abs(squares @ score)
+        )
+        step = Cholesky(hessian).solve(transposed @ score - factors)
         factors = factors + step * min(
             _DAMPING, _LONGEST_STEP / (np.abs(loadings @ step).max() + 1e-9)
         )
-        wanted = Verdict.of(information, z2, *hyperprior.at(factors)).variances[: len(own)]
+        wanted = SpikeAndSlab.of(information, z2, *hyperprior.at(factors)).variances[: len(own)]
         variances = variances * (wanted / variances) ** _DAMPING
-        before, posterior = posterior, Posterior.of(gram, target, variances)
+        before, posterior = posterior, CoefficientPosterior.of(gram, target, variances)
         if np.abs(posterior.freedom - before.freedom).max() < tol:
             break
     return factors, posterior

@@ -15,7 +15,7 @@ from prefelicit.core.threads import block_threads, row_blocks
 from prefelicit.elicitation import priors
 from prefelicit.elicitation.functions import Functions
 from prefelicit.elicitation.options import Catalogue, as_table
-from prefelicit.elicitation.posterior import Evidence, Posterior, infer
+from prefelicit.elicitation.posterior import Evidence, WeightPosterior, infer
 from prefelicit.elicitation.questions import Beliefs, chances_of_best, doubts, gains
 from prefelicit.elicitation.start import Start
 
@@ -78,7 +78,7 @@ class Elicitor:
             self._prior = priors.without_model(len(table), bool(self.features_))
         self._seed = int(check_random_state(random_state).randint(2**31))
         self._told: list[tuple[int, int, int | None]] = []
-        self._fitted: tuple[Posterior, Ints] | None = None
+        self._fitted: tuple[WeightPosterior, Ints] | None = None
 
     def ask(self) -> tuple[Any, Any]:
         """Return the labels of the next pair. It stays the same until `tell`, `skip` or `undo`.
@@ -172,7 +172,7 @@ class Elicitor:
         table["rank"] = rank_in_groups(utility)
         return table.sort_values("utility", ascending=False, kind="stable")
 
-    def _posterior(self) -> tuple[Posterior, Ints]:
+    def _posterior(self) -> tuple[WeightPosterior, Ints]:
         """Return the posterior, and the answered items, whose own appeals are its last weights."""
         if self._fitted is None:
             answered = [told for told in self._told if told[2] is not None]

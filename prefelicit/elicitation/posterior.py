@@ -1,28 +1,26 @@
 """One person's weights after some answers, averaged over the prior's hypotheses.
 
-Each hypothesis is fitted by the expectation propagation that learns a model's personal tastes,
-as if it were a user of its own. Its evidence then sets its share.
+Each hypothesis is fitted by expectation propagation, and its evidence then sets its share.
 """
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from scipy import special
 from scipy.linalg import lapack
 
 from prefelicit.core.arrays import Floats, Ints
-from prefelicit.core.likelihood import GradedLikelihood
-from prefelicit.core.links import LINKS, BlurredLogit, Link
-from prefelicit.core.tastes import Tastes
+from prefelicit.core.graded import GradedLikelihood
+from prefelicit.core.links import BlurredLogit
+from prefelicit.core.propagation import LATE_SWEEP, Approximation, Sites, Thresholds, propagate
 
-_MAX_ROUNDS = 60
-_LATE = 12  # from this round on, steps are shorter
+_MAX_SWEEPS = 60
 _TOLERANCE = 0.02  # of a margin's posterior standard deviation
-# From this round on, hypotheses this far behind in log-evidence are dropped.
-_PRUNE_FROM, _HOPELESS = 3, 7.0
+# From this sweep on, hypotheses this far behind in log-evidence are dropped.
+_PRUNE_FROM, _PRUNE_GAP = 4, 7.0
 # The widths of a tie and of each further grade, in the prior's unit, until answers say otherwise.
 _TIE_WIDTH, _GRADE_WIDTH = 0.25, 1.0
-_LEAST_PRECISION = 1e-7
 
 
 @dataclass(frozen=True)
@@ -35,7 +33,7 @@ class Evidence:
 
 
 @dataclass(frozen=True)
-class Posterior:
+class WeightPosterior:
     """The mean and covariance of the weights, and each hypothesis's share."""
 
     mean: Floats
@@ -46,39 +44,33 @@ class Posterior:
 
 def infer(
     evidence: Evidence, variances: Floats, noises: Floats, log_odds: Floats, unit: float
-) -> Posterior:
+) -> WeightPosterior:
     """Return the posterior, where hypothesis h gives weight j the variance `variances[h, j]`."""
     shares = special.softmax(log_odds)
     if not len(evidence.grades):
-        return Posterior(np.zeros(variances.shape[1]), np.diag(shares @ variances), shares)
-    alive = np.arange(len(noises))
-    sites = _Sites(evidence, [_Gaussian(evidence.design, each) for each in variances], noises)
-    widths = _Widths(sites.likelihood, unit)
-    converged = False
-    for round_ in range(_MAX_ROUNDS):
-        before, late = sites.personal.copy(), round_ >= _LATE
-        slopes = sites.step(widths.thresholds, 0.5 if late else 1.0)
-        scores = log_odds[alive] + sites.log_evidence(widths.thresholds)
-        shares = special.softmax(scores)
-        moved = widths.step(slopes, shares)
-        if converged := bool(max(shares @ sites.movement(before, late), moved) < _TOLERANCE):
-            break
-        keep = scores > scores.max() - _HOPELESS
-        if round_ >= _PRUNE_FROM and not keep.all():
-            alive, sites, shares = alive[keep], sites.only(keep), special.softmax(scores[keep])
-    moments = [gaussian.weights() for gaussian in sites.gaussians]
+        return WeightPosterior(np.zeros(variances.shape[1]), np.diag(shares @ variances), shares)
+    mixture = _Mixture(evidence, variances, noises, log_odds)
+    thresholds = Thresholds(_usual_thresholds(mixture.sites.likelihood, unit))
+    converged = propagate(
+        mixture, thresholds, mixture.prune, tol=_TOLERANCE, max_sweeps=_MAX_SWEEPS
+    )
+    shares = special.softmax(mixture.scores)
+    moments = [gaussian.weights() for gaussian in mixture.gaussians]
     means = np.array([mean for mean, _ in moments])
     mean = shares @ means
     covariance = (means - mean).T * shares @ (means - mean)
     for share, (_, own) in zip(shares, moments, strict=True):
         covariance += share * own
     all_shares = np.zeros(len(noises))
-    all_shares[alive] = shares
-    return Posterior(mean, covariance, all_shares, converged)
+    all_shares[mixture.alive] = shares
+    return WeightPosterior(mean, covariance, all_shares, converged)
 
 
 class _Gaussian:
-    """One hypothesis's weights under Gaussian sites, solved by answers or weights: the fewer."""
+    """One hypothesis's weights under Gaussian sites, solved in the smaller of two spaces.
+
+    With fewer answers than weights it uses the answers' kernel, as a Gaussian process does.
+    """
 
     def __init__(self, design: Floats, variances: Floats) -> None:
         self.sizes = np.sqrt(variances)
@@ -115,120 +107,72 @@ class _Gaussian:
         self.inverse, _ = lapack.dtrtri(lower, lower=True, overwrite_c=True)
 
 
-class _NoisyLogit(BlurredLogit):
-    """A blurred logit whose logistic noise has its own scale in each row."""
+class _Mixture(Approximation):
+    """Every answer's margin under every hypothesis, one hypothesis after another."""
 
-    def __init__(self, variance: Floats, noise: Floats) -> None:
-        super().__init__(variance / noise**2)
-        self.noise = noise
+    def __init__(
+        self, evidence: Evidence, variances: Floats, noises: Floats, log_odds: Floats
+    ) -> None:
+        self._offsets, self._log_odds = evidence.offsets, log_odds
+        self.alive, self.scores = np.arange(len(noises)), log_odds
+        self.gaussians = [_Gaussian(evidence.design, each) for each in variances]
+        self.mean = np.tile(evidence.offsets, len(noises))
+        self.variance = np.concatenate([np.vecdot(g.design, g.design) for g in self.gaussians])
+        link = BlurredLogit(np.zeros(len(self.mean)), np.repeat(noises, len(evidence.grades)))
+        self.sites = Sites(GradedLikelihood(link, np.tile(evidence.grades, len(noises))))
 
-    def take(self, rows: Ints | slice) -> "_NoisyLogit":
-        return _NoisyLogit(self.variance[rows] * self.noise[rows] ** 2, self.noise[rows])
-
-    def _components(self) -> list[tuple[float, Floats]]:
-        return [(share, rate / self.noise) for share, rate in super()._components()]
-
-
-class _NoisyLikelihood(GradedLikelihood):
-    def __init__(self, levels: Ints, noise: Floats) -> None:
-        super().__init__(LINKS["logit"], levels)
-        self.noise = noise
-
-    def take(self, rows: Ints | slice, link: Link | None = None) -> GradedLikelihood:
-        assert isinstance(link, BlurredLogit)
-        return super().take(rows, _NoisyLogit(link.variance, self.noise[rows]))
-
-
-class _Sites(Tastes):
-    """Every answer's site under every hypothesis, one hypothesis after another."""
-
-    def __init__(self, evidence: Evidence, gaussians: list[_Gaussian], noises: Floats) -> None:
-        n, count = len(evidence.grades), len(noises)
-        likelihood = _NoisyLikelihood(np.tile(evidence.grades, count), np.repeat(noises, n))
-        users = np.repeat(np.arange(count), n)
-        super().__init__(likelihood, np.empty((n * count, 0)), users, np.empty((0, 0)))
-        self.evidence, self.gaussians, self.noises = evidence, gaussians, noises
-        self.margins = np.tile(evidence.offsets, count)
-        self._variance = np.concatenate([np.vecdot(g.design, g.design) for g in gaussians])
-
-    def step(self, thresholds: Floats, size: float) -> Floats:
-        """Refit the sites once. Return the loss's slopes by the thresholds, for each row."""
-        precision, shift = self.site_precision.copy(), self.site_shift.copy()
-        terms = self.match_sites(self.margins, thresholds)
-        self.site_precision = np.maximum(
-            precision + size * (self.site_precision - precision), _LEAST_PRECISION
-        )
-        self.site_shift = shift + size * (self.site_shift - shift)
-        self.condition(self.margins)
-        slopes = np.concatenate([each.threshold_slopes for each in terms])
-        return slopes.reshape(len(self.noises), len(self.evidence.grades), len(thresholds))
-
-    def condition(self, margins: Floats) -> None:
-        shifts = self._apart(self.site_shift - self.site_precision * margins)
-        each = zip(self.gaussians, self._apart(self.site_precision), shifts, strict=True)
+    def condition(self) -> None:
+        precisions = self._by_hypothesis(self.sites.precision)
+        shifts = self._by_hypothesis(self.sites.shift) - precisions * self._offsets
+        each = zip(self.gaussians, precisions, shifts, strict=True)
         moments = [gaussian.condition(precision, shift) for gaussian, precision, shift in each]
-        self.personal, self._variance = np.concatenate(moments, axis=1)
+        means, variances = np.swapaxes(moments, 0, 1)
+        self.mean, self.variance = (means + self._offsets).ravel(), variances.ravel()
 
-    def log_evidence(self, thresholds: Floats) -> Floats:
-        """Return each hypothesis's log-probability of the answers."""
-        precision, mean, variance = self.site_precision, self.personal, self._variance
-        shift = self.site_shift - precision * self.margins
-        kept = np.maximum(1 - precision * variance, 1e-9)
-        cavity = (mean - shift * variance) / kept
-        link = BlurredLogit(variance / kept)
-        fits = self.likelihood.take(slice(None), link).log_probability(
-            self.margins + cavity, thresholds
-        )
-        rows = fits - 0.5 * np.log(kept) + 0.5 * cavity * (precision * mean - shift)
-        return self._apart(rows).sum(axis=1) - [each.half_log_det for each in self.gaussians]
+    def row_shares(self, thresholds: Floats) -> Floats:
+        """Score the hypotheses by their evidence; a row counts by its hypothesis's share."""
+        self.scores = self._log_odds[self.alive] + self._log_evidence(thresholds)
+        return np.repeat(special.softmax(self.scores), len(self._offsets))
 
-    def movement(self, before: Floats, but_for_stretch: bool) -> Floats:
-        """Return how far each hypothesis's margins have moved, in standard deviations.
+    def movement(self, before: Floats, sweep: int) -> float:
+        """Return the mean, over hypotheses, of the largest move in standard deviations."""
+        errors = np.sqrt(self.variance + 1e-9)
+        moves = self._by_hypothesis((self.mean - before) / errors)
+        if sweep >= LATE_SWEEP:
+            # With noise-free grades, margins and thresholds keep growing in proportion. That
+            # changes no order, so it is projected out.
+            margins = self._by_hypothesis(self.mean / errors)
+            growth = np.vecdot(moves, margins) / (np.vecdot(margins, margins) + 1e-300)
+            moves -= growth[:, None] * margins
+        return float(special.softmax(self.scores) @ np.abs(moves).max(axis=1))
 
-        With exact grades, margins and thresholds stretch together for long, and reorder nothing.
-        """
-        errors = np.sqrt(self._variance + 1e-9)
-        moves = self._apart((self.personal - before) / errors)
-        if but_for_stretch:
-            margins = self._apart((self.margins + self.personal) / errors)
-            stretch = np.vecdot(moves, margins) / (np.vecdot(margins, margins) + 1e-300)
-            moves -= stretch[:, None] * margins
-        return np.abs(moves).max(axis=1)
+    def prune(self, sweep: int) -> bool:
+        """Drop the hypotheses that are far behind, to save their sweeps."""
+        keep = self.scores > self.scores.max() - _PRUNE_GAP
+        if sweep >= _PRUNE_FROM and not keep.all():
+            rows = np.repeat(keep, len(self._offsets))
+            self.alive, self.scores = self.alive[keep], self.scores[keep]
+            self.gaussians = list(compress(self.gaussians, keep))
+            self.sites = self.sites.take(rows)
+            self.mean, self.variance = self.mean[rows], self.variance[rows]
+        return True
 
-    def only(self, keep: np.ndarray) -> "_Sites":
-        gaussians = [self.gaussians[index] for index in np.flatnonzero(keep)]
-        kept, rows = _Sites(self.evidence, gaussians, self.noises[keep]), keep[self.users]
-        kept.site_precision, kept.site_shift = self.site_precision[rows], self.site_shift[rows]
-        kept.personal, kept._variance = self.personal[rows], self._variance[rows]
-        return kept
+    def _log_evidence(self, thresholds: Floats) -> Floats:
+        """Return expectation propagation's estimate of each log-probability of the answers."""
+        sites, offsets = self.sites, np.tile(self._offsets, len(self.alive))
+        cavity_mean, cavity_variance = sites.cavity(self.mean, self.variance)
+        averaged = sites.likelihood.take(slice(None), cavity_variance)
+        rows = averaged.log_probability(cavity_mean, thresholds)
+        rows += 0.5 * np.log1p(sites.precision * cavity_variance)
+        rows += 0.5 * (cavity_mean - offsets) * (sites.precision * self.mean - sites.shift)
+        log_dets = [gaussian.half_log_det for gaussian in self.gaussians]
+        return self._by_hypothesis(rows).sum(axis=1) - log_dets
 
-    def _apart(self, rows: Floats) -> Floats:
-        return rows.reshape(len(self.noises), -1)
+    def _by_hypothesis(self, rows: Floats) -> Floats:
+        return rows.reshape(len(self.alive), -1)
 
 
-class _Widths:
-    """The thresholds between grades, whose gaps have a log-normal prior."""
-
-    def __init__(self, likelihood: GradedLikelihood, unit: float) -> None:
-        graded = [_GRADE_WIDTH / np.sqrt(max(likelihood.top - 1, 1))] * (likelihood.top - 1)
-        self.usual = np.log(unit * np.array([_TIE_WIDTH] * likelihood.ties + graded))
-        self.logs = self.usual.copy()
-        self._last, self._size = np.zeros(len(self.logs)), 1.0
-
-    @property
-    def thresholds(self) -> Floats:
-        return np.exp(self.logs).cumsum()
-
-    def step(self, slopes: Floats, shares: Floats) -> float:
-        """Take a scoring step, given (hypotheses, n, thresholds) slopes; return its length."""
-        if not len(self.logs):
-            return 0.0
-        by_log = slopes[..., ::-1].cumsum(axis=-1)[..., ::-1] * np.exp(self.logs)
-        information = np.tensordot(shares, by_log.mT @ by_log, 1) + np.eye(len(self.logs))
-        slope = shares @ by_log.sum(axis=1) + self.logs - self.usual
-        step = np.clip(np.linalg.solve(information, slope), -0.5, 0.5)
-        # The sites lag behind the thresholds, which can make both swing.
-        self._size *= 0.6 if step @ self._last < 0 else 1.0
-        self._last = step = step * self._size
-        self.logs -= step
-        return float(np.abs(step).max())
+def _usual_thresholds(likelihood: GradedLikelihood, unit: float) -> Floats:
+    n_grades = likelihood.top - 1
+    gaps = [_TIE_WIDTH] * likelihood.ties + [_GRADE_WIDTH / np.sqrt(max(n_grades, 1))] * n_grades
+    return unit * np.cumsum(gaps)

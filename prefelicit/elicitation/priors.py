@@ -42,23 +42,23 @@ _FROM_RATINGS: Shapes = {(0, 0, 0, 0, 0.3): 0.3, (0, 0, 0, 0, 1.0): 0.5, (0, 0, 
 
 
 @dataclass
-class Prior:
+class Hypotheses:
     variances: Floats  # (hypotheses, kinds)
     noises: Floats  # (hypotheses,), the scale of the logistic noise on a difference
     log_odds: Floats  # (hypotheses,)
     unit: float  # a typical spread of utilities
 
 
-def without_model(n_options: int, has_features: bool) -> Prior:
+def without_model(n_options: int, has_features: bool) -> Hypotheses:
     if not has_features or n_options <= _FEW:
         return _crossed(_FROM_FEW if has_features else _FROM_NAMES, _NOISES, 1.0)
     prior = _crossed(_FROM_FEATURES, _NOISES, 1.0)
     # Only lines are learned well enough for the least and the most noise to matter.
     kept = ~np.isin(prior.noises, [min(_NOISES), max(_NOISES)]) | (prior.variances[:, 0] == 1)
-    return Prior(prior.variances[kept], prior.noises[kept], prior.log_odds[kept], prior.unit)
+    return Hypotheses(prior.variances[kept], prior.noises[kept], prior.log_odds[kept], prior.unit)
 
 
-def from_model(spread: float, knows_tastes: bool, monotone: bool) -> Prior:
+def from_model(spread: float, knows_tastes: bool, monotone: bool) -> Hypotheses:
     """`spread` is that of the population's utility across the options."""
     odds = _ODDS_WITH_TASTES if knows_tastes else _ODDS_WITHOUT_TASTES
     prior = _crossed(dict(zip(_FROM_MODEL, odds, strict=True)), _MODEL_NOISES, max(spread, 1.0))
@@ -68,13 +68,13 @@ def from_model(spread: float, knows_tastes: bool, monotone: bool) -> Prior:
     return prior
 
 
-def from_ratings(spread: float) -> Prior:
+def from_ratings(spread: float) -> Hypotheses:
     return _crossed(_FROM_RATINGS, _MODEL_NOISES, max(spread, 1.0))
 
 
-def _crossed(shapes: Shapes, noises: dict[float, float], unit: float) -> Prior:
+def _crossed(shapes: Shapes, noises: dict[float, float], unit: float) -> Hypotheses:
     pairs = list(product(shapes, noises))
     sizes = np.array([shape for shape, _ in pairs]) * unit
     sizes[:, TASTES] /= unit  # tastes come in the model's own units
     odds = [shapes[shape] * noises[noise] for shape, noise in pairs]
-    return Prior(sizes**2, np.array([noise for _, noise in pairs]), np.log(odds), unit)
+    return Hypotheses(sizes**2, np.array([noise for _, noise in pairs]), np.log(odds), unit)

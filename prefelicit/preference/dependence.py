@@ -10,8 +10,7 @@ import numpy as np
 
 from prefelicit.bases.fixed import FixedBasis
 from prefelicit.core.arrays import Floats, Ints
-from prefelicit.core.dense import cholesky, with_prior
-from prefelicit.core.learner import Learner
+from prefelicit.core.newton import Objective, find_mode
 from prefelicit.core.pairs import EncodedPairs, fingerprints
 from prefelicit.tables.encoding import Variable
 from prefelicit.tables.queries import combine_codes
@@ -78,10 +77,10 @@ def _scores(variables: list[Variable], data: EncodedPairs, groups: Ints) -> tupl
     size = len(basis.terms())
     design = sample.design(basis.lift, size)
     precision = np.full(size, _WEAK_PRECISION * sample.counts.mean())
-    learner = Learner(replace(sample, levels=np.minimum(sample.levels, 1)).likelihood())
-    learner.settle(design, precision, np.zeros(size), tol=1e-8)
-    whitening = np.linalg.inv(cholesky(with_prior(learner.gram(design), precision)))
-    return rows, design.margins(whitening[:_SCORED_DIRECTIONS]) * learner.slope
+    likelihood = replace(sample, levels=np.minimum(sample.levels, 1)).likelihood()
+    terms = find_mode(Objective(design, likelihood, precision), tol=1e-8).terms
+    whitening = np.linalg.inv(design.hessian(terms, precision, exact=True).lower)
+    return rows, design.margins(whitening[:_SCORED_DIRECTIONS]) * terms.slope
 
 
 def _squared_sums(scores: Floats, groups: Ints) -> float:

@@ -6,10 +6,11 @@ import numpy as np
 
 from prefelicit.bases.protocol import Basis
 from prefelicit.core.arrays import Floats, Ints
-from prefelicit.core.likelihood import GradedLikelihood, cut_points, level_probabilities
+from prefelicit.core.graded import GradedLikelihood, cut_points, level_probabilities
 from prefelicit.core.links import LINKS, BlurredLogit
 from prefelicit.core.pairs import EncodedPairs
-from prefelicit.core.tastes import one_posterior
+from prefelicit.core.propagation import Sites, Thresholds, propagate
+from prefelicit.core.tastes import Tastes
 from prefelicit.core.threads import map_blocks, row_blocks
 from prefelicit.preference.monotone import Monotone
 from prefelicit.preference.personal import People
@@ -17,6 +18,7 @@ from prefelicit.preference.ranges import Ranges
 
 _BLOCK_CELLS = 500_000
 _BLOCK_ROWS = 8_192
+_UPDATE_TOLERANCE, _UPDATE_SWEEPS = 1e-3, 2_000
 
 
 @dataclass
@@ -81,11 +83,13 @@ class UtilityModel:
             LINKS["logit"], answers.levels, answers.weights, top=top, ties=self.ties
         )
         row = self.people.rows[user]
-        prior = self.people.means[row], self.people.covariances[row]
-        mean, covariance, converged = one_posterior(
-            likelihood, self.thresholds, differences[0], differences[1:].T, *prior
-        )
-        self.people.store(user, mean, covariance)
+        mean, features = self.people.means[row], differences[1:].T
+        offsets, users = differences[0] + features @ mean, np.zeros(len(answers), dtype=int)
+        tastes = Tastes(Sites(likelihood), offsets, features, users, self.people.covariances[row])
+        thresholds = Thresholds(self.thresholds, learned=False)
+        converged = propagate(tastes, thresholds, tol=_UPDATE_TOLERANCE, max_sweeps=_UPDATE_SWEEPS)
+        (change,), (covariance,) = tastes.posterior()
+        self.people.store(user, mean + change, covariance)
         return converged
 
     def _raw_utility(self, options: Floats, tastes: Floats) -> Floats:

@@ -1,14 +1,16 @@
 """The design of named items: a margin is one strength less another, plus side effects."""
 
 import numpy as np
+from scipy import sparse
 
 from prefelicit.core.arrays import Floats
-from prefelicit.core.dense import cholesky_solver
-from prefelicit.core.newton import Solve
-from prefelicit.rating.graph import Graph
+from prefelicit.core.likelihood import Terms
+from prefelicit.core.linalg import Bordered, Solver
+from prefelicit.rating.graph import DenseLaplacian, Graph
 
+EXACT_ITEMS = 5_000  # the most for which a dense inverse is affordable
 # Newton's next step corrects what an iterative solve leaves.
-_STEP_TOLERANCE = 1e-4
+STEP_TOLERANCE = 1e-4
 
 
 class ItemDesign:
@@ -43,24 +45,20 @@ class ItemDesign:
         items = np.subtract(*self.graph.totals(values))
         return np.concatenate([items, values @ self.sides]) if self.sides.size else items
 
-    def solver(self, curvature: Floats, precision: Floats) -> Solve:
-        n = self.n_items
+    def project_groups(self, values: sparse.csc_array) -> sparse.csr_array:
+        items = values @ self.graph.incidence(np.ones(values.shape[1])).T
+        return sparse.hstack([items, sparse.csr_array(values @ self.sides)], format="csr")
+
+    def hessian(self, terms: Terms, precision: Floats, exact: bool) -> Solver:
+        n, curvature = self.n_items, terms.curvature
+        items: Solver
+        if exact and n <= EXACT_ITEMS:
+            items = DenseLaplacian(self.graph, curvature, precision[0])
+        else:
+            # A side effect may be nearly a function of the items, which magnifies a solve's error.
+            tol = STEP_TOLERANCE**2 if self.sides.size else STEP_TOLERANCE
+            items = self.graph.solver(curvature, precision[0], tol)
         if not self.sides.size:
-            return self.graph.solver(curvature, precision[0], _STEP_TOLERANCE)
-        # A side effect may be nearly a function of the items, which magnifies a solve's error.
-        solve_items = self.graph.solver(curvature, precision[0], _STEP_TOLERANCE**2)
+            return items
         columns = np.column_stack([self.project(curvature * side) for side in self.sides.T])
-        return bordered(solve_items, columns[:n], columns[n:] + np.diag(precision[n:]))
-
-
-def bordered(solve: Solve, border: Floats, corner: Floats) -> Solve:
-    """Extend a solver of A to [[A, border], [border.T, corner]], by the Schur complement."""
-    n = len(border)
-    shifts = solve(border)
-    solve_corner = cholesky_solver(corner - border.T @ shifts)
-
-    def solve_all(right: Floats) -> Floats:
-        tail = solve_corner(right[n:] - shifts.T @ right[:n])
-        return np.vstack([solve(right[:n]) - shifts @ tail, tail])
-
-    return solve_all
+        return Bordered(items, columns[:n], columns[n:] + np.diag(precision[n:]))

@@ -4,9 +4,9 @@ import numpy as np
 from scipy import optimize, sparse
 
 from prefelicit.core.arrays import Floats
-from prefelicit.core.likelihood import GradedLikelihood
+from prefelicit.core.graded import GradedLikelihood
 from prefelicit.core.links import LINKS
-from prefelicit.core.newton import find_mode
+from prefelicit.core.newton import Objective, find_mode
 from prefelicit.rating.design import ItemDesign
 from prefelicit.rating.graph import Graph
 from prefelicit.tables.tally import Tally
@@ -28,7 +28,7 @@ def confounded_side(data: Tally) -> int | None:
     design = _design(data)
     graph, sides = design.graph, design.sides
     totals = np.column_stack([np.subtract(*graph.totals(side)) for side in sides.T])
-    imitations = graph.solver(np.ones(len(sides)), 0.0, 1e-11)(totals)
+    imitations = graph.solver(np.ones(len(sides)), 0.0, 1e-11).solve(totals)
     residuals = sides - np.column_stack([graph.differences(column) for column in imitations.T])
     left_over = np.zeros(sides.shape[1])
     diagonal = np.diagonal(np.linalg.qr(residuals, mode="r"))
@@ -41,9 +41,9 @@ def has_runaway(data: Tally) -> bool:
     """Whether some direction narrows no observed outcome's interval and widens one."""
     large = len(data.levels) > _LARGEST_PROGRAMME
     if data.sides.size or large:
-        # A fit that settles with every outcome still in doubt is a proof, and a cheaper one.
+        # A fit that converges with no probability near 0 or 1 proves existence more cheaply.
         design, likelihood = _design(data), GradedLikelihood(LINKS["logit"], data.levels)
-        mode = find_mode(design, likelihood, np.zeros(design.n_coefficients), tol=1e-6)
+        mode = find_mode(Objective(design, likelihood, np.zeros(design.n_coefficients)), tol=1e-6)
         settled = mode.converged and mode.terms.curvature.min() > 1e-5
         if settled or large:
             return not mode.converged

@@ -12,8 +12,7 @@ from scipy.linalg import lapack
 from scipy.sparse import csgraph
 
 from prefelicit.core.arrays import Floats, Ints
-from prefelicit.core.dense import cholesky_solver
-from prefelicit.core.newton import Solve
+from prefelicit.core.linalg import Cholesky, Solver
 
 DENSE_ITEMS = 250
 # Well-mixed graphs need a handful of iterations. One that needs more may be a chain.
@@ -43,7 +42,7 @@ class Graph:
         self.first, self.second, self.groups = first, second, groups
         self.n_items = len(groups)
         self.group_sizes = np.bincount(groups)
-        self._use_band = False
+        self.use_band = False
 
     def differences(self, values: Floats) -> Floats:
         """Return each edge's first value less its second."""
@@ -67,99 +66,26 @@ class Graph:
 
     def expect_chain(self) -> None:
         """Skip conjugate gradients, if the items can be ordered into a narrow band."""
-        self._use_band = self.n_items > DENSE_ITEMS and self._band is not None
+        self.use_band = self.n_items > DENSE_ITEMS and self.band is not None
 
     def adjacency(self, weights: Floats) -> sparse.csr_array:
         return sparse.csr_array((weights, *self._pattern), shape=(self.n_items, self.n_items))
 
-    def dense(self, weights: Floats, ridge: float) -> tuple[np.ndarray, Floats]:
-        """Return Laplacian + ridge, made definite, and what that adds to its inverse's diagonal.
+    def incidence(self, weights: Floats) -> sparse.csc_array:
+        """Return shape (n_items, edges): +weight at an edge's first item, -weight at its second."""
+        values = np.column_stack([weights, -weights]).ravel()
+        items = np.column_stack([self.first, self.second]).ravel()
+        starts = np.arange(0, len(items) + 1, 2)
+        return sparse.csc_array((values, items, starts), shape=(self.n_items, len(weights)))
 
-        The addition acts only on each group's constant vector, so centred solutions are unchanged.
-        """
-        n = self.n_items
-        matrix = np.bincount(self._cells, weights, n * n).reshape(n, n)
-        matrix = -matrix - matrix.T
-        degrees = -matrix.sum(axis=1)
-        lift = degrees.sum() / n + ridge
-        sizes = self.group_sizes[self.groups]
-        if len(self.group_sizes) == 1:
-            matrix += lift / n
-        else:
-            matrix += (self.groups[:, None] == self.groups) * (lift / sizes)
-        matrix.flat[:: n + 1] += degrees + ridge
-        return matrix, 1 / (sizes * (lift + ridge))
-
-    def solver(self, weights: Floats, ridge: float, tol: float) -> Solve:
-        """Return a function that solves (Laplacian + ridge) x = b, for centred b of shape (n, m).
-
-        Few items get a dense Cholesky factor, and many get conjugate gradients to the relative
-        residual `tol`. Where those are slow and the items line up, a banded factor takes over.
-        """
+    def solver(self, weights: Floats, ridge: float, tol: float) -> Solver:
+        """Return Laplacian + ridge: dense for few items, or else to the relative residual `tol`."""
         if self.n_items <= DENSE_ITEMS:
-            return cholesky_solver(self.dense(weights, ridge)[0])
-        diagonal = np.add(*self.totals(weights)) + ridge
-        np.maximum(diagonal, 1e-14 * diagonal.max(), out=diagonal)
-        factor: Solve | None = None
-
-        def solve(right: Floats) -> Floats:
-            nonlocal factor
-            if not self._use_band:
-                solution = self._conjugate_gradients(weights, diagonal, right, tol)
-                if solution is not None:
-                    return solution
-                self._use_band = True
-            factor = factor or self._band_solver(weights, diagonal, ridge)
-            return factor(right)
-
-        return solve
-
-    def _conjugate_gradients(
-        self, weights: Floats, diagonal: Floats, right: Floats, tol: float
-    ) -> Floats | None:
-        """Solve all columns at once, or return None on finding that a band would be faster."""
-        forward = self.adjacency(weights)
-        backward, scale = forward.T, diagonal[:, None]
-        solution, residual = np.zeros(right.shape), np.ascontiguousarray(self.centre(right))
-        direction = self.centre(residual / scale)
-        size = _dots(residual, direction)
-        goal = tol**2 * size
-        for step in range(10 * self.n_items):
-            active = size > goal
-            if not active.any():
-                break
-            if step == _PATIENCE and self._band is not None:
-                return None
-            image = scale * direction
-            image -= forward @ direction
-            image -= backward @ direction
-            length = _ratio(size, _dots(direction, image), active)
-            solution += length * direction
-            residual -= length * image
-            smoothed = self.centre(residual / scale)
-            previous, size = size, _dots(residual, smoothed)
-            direction *= _ratio(size, previous, active)
-            direction += smoothed
-        return solution
-
-    def _band_solver(self, weights: Floats, diagonal: Floats, ridge: float) -> Solve:
-        assert self._band is not None
-        order, cells, width = self._band
-        band = -np.bincount(cells, weights, self.n_items * width).reshape(-1, width)
-        band[:, 0] += diagonal[order] * (1 + 1e-13) + band[:, 0]
-        if not ridge:
-            band[diagonal[order].argmax(), 0] *= 2  # tying one item down removes the free constant
-        factor = lapack.dpbtrf(band.T, lower=True, overwrite_ab=True)[0]
-
-        def solve(right: Floats) -> Floats:
-            solution = np.empty(right.shape)
-            solution[order] = lapack.dpbtrs(factor, self.centre(right)[order], lower=True)[0]
-            return self.centre(solution)
-
-        return solve
+            return DenseLaplacian(self, weights, ridge)
+        return SparseLaplacian(self, weights, ridge, tol)
 
     @cached_property
-    def _band(self) -> tuple[Ints, Ints, int] | None:
+    def band(self) -> tuple[Ints, Ints, int] | None:
         """An order of items, each edge's cell in the band, and its width; None if too wide."""
         edges = self.adjacency(np.ones(len(self.first), dtype=bool))
         order = csgraph.reverse_cuthill_mckee(edges + edges.T, symmetric_mode=True)
@@ -178,13 +104,104 @@ class Graph:
         return self.second.astype(np.int32), starts.astype(np.int32)
 
     @cached_property
-    def _cells(self) -> Ints:
+    def cells(self) -> Ints:
+        """Each edge's cell in a dense matrix."""
         return self.first * self.n_items + self.second
 
     @cached_property
     def _group_means(self) -> sparse.csc_array:
         shares = 1 / self.group_sizes[self.groups]
         return sparse.csc_array((shares, self.groups, np.arange(self.n_items + 1)))
+
+
+class DenseLaplacian(Cholesky):
+    """Laplacian + ridge, made definite by a multiple of each group's constant vector.
+
+    That leaves centred solutions unchanged.
+    """
+
+    def __init__(self, graph: Graph, weights: Floats, ridge: float) -> None:
+        n, groups = graph.n_items, graph.groups
+        matrix: np.ndarray = np.bincount(graph.cells, weights, n * n).reshape(n, n)
+        matrix = -matrix - matrix.T
+        degrees = -matrix.sum(axis=1)
+        shift = degrees.sum() / n + ridge
+        if len(graph.group_sizes) == 1:
+            matrix += shift / n
+        else:
+            matrix += (groups[:, None] == groups) * (shift / graph.group_sizes[groups])
+        matrix.flat[:: n + 1] += degrees + ridge
+        super().__init__(matrix)
+        self._graph = graph
+
+    def inverse(self) -> Floats:
+        return self._graph.centre(super().inverse())
+
+
+class SparseLaplacian(Solver):
+    """Laplacian + ridge, solved by conjugate gradients with a diagonal preconditioner.
+
+    Where those converge slowly and the items line up, a banded Cholesky factor takes over.
+    """
+
+    def __init__(self, graph: Graph, weights: Floats, ridge: float, tol: float) -> None:
+        self.size = graph.n_items
+        self._graph, self._weights, self._ridge, self._tol = graph, weights, ridge, tol
+        diagonal = np.add(*graph.totals(weights)) + ridge
+        self._diagonal = np.maximum(diagonal, 1e-14 * diagonal.max())
+
+    def solve(self, right: Floats) -> Floats:
+        graph = self._graph
+        columns = graph.centre(right.reshape(self.size, -1))
+        solution = None if graph.use_band else self._conjugate_gradients(columns)
+        if solution is None:
+            graph.use_band = True
+            solution = self._solve_banded(columns)
+        return solution.reshape(right.shape)
+
+    def _conjugate_gradients(self, right: Floats) -> Floats | None:
+        """Solve all columns at once, or return None on finding that a band would be faster."""
+        graph = self._graph
+        forward = graph.adjacency(self._weights)
+        backward, scale = forward.T, self._diagonal[:, None]
+        solution, residual = np.zeros(right.shape), np.array(right, order="C")
+        direction = graph.centre(residual / scale)
+        size = _dots(residual, direction)
+        goal = self._tol**2 * size
+        for step in range(10 * self.size):
+            active = size > goal
+            if not active.any():
+                break
+            if step == _PATIENCE and graph.band is not None:
+                return None
+            image = scale * direction
+            image -= forward @ direction
+            image -= backward @ direction
+            length = _ratio(size, _dots(direction, image), active)
+            solution += length * direction
+            residual -= length * image
+            preconditioned = graph.centre(residual / scale)
+            previous, size = size, _dots(residual, preconditioned)
+            direction *= _ratio(size, previous, active)
+            direction += preconditioned
+        return solution
+
+    def _solve_banded(self, right: Floats) -> Floats:
+        order, factor = self._banded_factor
+        solution = np.empty(right.shape)
+        solution[order] = lapack.dpbtrs(factor, right[order], lower=True)[0]
+        return self._graph.centre(solution)
+
+    @cached_property
+    def _banded_factor(self) -> tuple[Ints, Floats]:
+        assert self._graph.band is not None
+        order, cells, width = self._graph.band
+        diagonal = self._diagonal[order]
+        band = -np.bincount(cells, self._weights, self.size * width).reshape(-1, width)
+        band[:, 0] += diagonal * (1 + 1e-13) + band[:, 0]
+        if not self._ridge:
+            band[diagonal.argmax(), 0] *= 2  # grounding one item removes the free constant
+        return order, lapack.dpbtrf(band.T, lower=True, overwrite_ab=True)[0]
 
 
 def _dots(left: Floats, right: Floats) -> Floats:

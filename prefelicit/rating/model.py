@@ -14,7 +14,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from prefelicit.core.arrays import Floats, Ints
-from prefelicit.core.likelihood import GradedLikelihood, cut_points, level_probabilities
+from prefelicit.core.graded import GradedLikelihood, cut_points, level_probabilities
 from prefelicit.core.links import LINKS
 from prefelicit.core.ranks import rank_in_groups
 from prefelicit.core.threads import block_threads
@@ -276,7 +276,7 @@ def _problem(
     """Return the design, the likelihood and the units of the side effects."""
     sides, units = scaled_sides(data)
     if not data.levels.any():
-        # Ties alone would widen the threshold for ever. Half a win between equals holds it.
+        # With ties alone, add a pseudo-comparison so that the threshold stays finite.
         last = len(data.items) - 1
         data = replace(
             data,

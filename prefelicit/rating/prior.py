@@ -5,8 +5,8 @@ stationary where
 
     τ |μ|² = γ,    γ = (items - groups) - τ tr Σ.
 
-γ counts the directions that the data determine. A weak hyperprior adds one imaginary item of a
-typical width to both sides, so that the width can neither collapse nor run away.
+γ counts the directions that the data determine. A weak gamma hyperprior on τ, worth one item of
+a typical strength, keeps the width from collapsing or diverging.
 """
 
 import math
@@ -15,15 +15,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from prefelicit.core.arrays import Floats
-from prefelicit.core.likelihood import GradedLikelihood
+from prefelicit.core.graded import GradedLikelihood
 from prefelicit.core.links import Link
-from prefelicit.core.newton import Mode, find_mode
+from prefelicit.core.newton import Mode, Objective, find_mode
 from prefelicit.rating.design import ItemDesign
 from prefelicit.rating.moments import approximate_posterior
 
 # Widths are in logits; other links are matched at their upper quartile.
 _TYPICAL_WIDTH = 0.72
-_IMAGINARY_ITEMS = 1.0
+_PSEUDO_ITEMS = 1.0
 _SIDE_WIDTH = 5.0
 _WIDTH_TOLERANCE = 0.02
 _MAX_ROUNDS = 30
@@ -35,7 +35,7 @@ _DECREMENT = 1e-7
 class ItemFit:
     mode: Mode
     precision: Floats  # of each coefficient
-    extra_variance: Floats  # of each strength: from skew, and from doubt about a learned width
+    extra_variance: Floats  # of each strength: from skew, and from the error of a learned width
 
 
 def fit_items(design: ItemDesign, likelihood: GradedLikelihood, width: float | None) -> ItemFit:
@@ -50,7 +50,7 @@ def fit_items(design: ItemDesign, likelihood: GradedLikelihood, width: float | N
     if width is None:
         return _learn_width(design, likelihood, start, unit, tol)
     precision = _precision(design, width, unit)
-    mode = find_mode(design, likelihood, precision, coef=start, tol=tol)
+    mode = find_mode(Objective(design, likelihood, precision), start, tol=tol)
     return ItemFit(mode, precision, np.zeros(design.n_items))
 
 
@@ -59,22 +59,20 @@ def _learn_width(
 ) -> ItemFit:
     """Find the root of the stationarity condition in log(width), by guarded secant steps."""
     n = design.n_items
-    imaginary = _IMAGINARY_ITEMS * (_TYPICAL_WIDTH * unit) ** 2
+    pseudo_squares = _PSEUDO_ITEMS * (_TYPICAL_WIDTH * unit) ** 2
     # Shares of wins understate the spread of strengths.
-    log_width = 0.5 * math.log((1.5 * coef @ coef + imaginary) / (n + _IMAGINARY_ITEMS))
+    log_width = 0.5 * math.log((1.5 * coef @ coef + pseudo_squares) / (n + _PSEUDO_ITEMS))
     thresholds, last = None, None
     low, high = -np.inf, np.inf
     for _ in range(_MAX_ROUNDS):
         precision = _precision(design, math.exp(log_width), unit)
-        mode = find_mode(
-            design, likelihood, precision, coef=coef, thresholds=thresholds, tol=1e-3 * n
-        )
+        mode = find_mode(Objective(design, likelihood, precision), coef, thresholds, tol=1e-3 * n)
         ridge, strengths = precision[0], mode.coef[:n]
         mean, shares, pull, extra = approximate_posterior(design.graph, likelihood, mode, ridge)
         spread = ridge * mean @ mean
-        determined = shares.sum() + _IMAGINARY_ITEMS
-        information = 2 * (shares @ shares + ridge * imaginary)
-        gap = 0.5 * np.log((spread + ridge * imaginary) / determined)
+        determined = shares.sum() + _PSEUDO_ITEMS
+        information = 2 * (shares @ shares + ridge * pseudo_squares)
+        gap = 0.5 * np.log((spread + ridge * pseudo_squares) / determined)
         slope = information / (2 * determined)
         if last is not None and (last[1] - gap) / (log_width - last[0]) > 0:
             slope = (last[1] - gap) / (log_width - last[0])
@@ -89,7 +87,7 @@ def _learn_width(
         if abs(step) < _WIDTH_TOLERANCE:
             break
     precision = _precision(design, math.exp(log_width), unit)
-    mode = find_mode(design, likelihood, precision, coef=coef, thresholds=thresholds, tol=tol)
+    mode = find_mode(Objective(design, likelihood, precision), coef, thresholds, tol=tol)
     return ItemFit(mode, precision, extra + sensitivity**2 / information)
 
 

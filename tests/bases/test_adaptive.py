@@ -6,7 +6,6 @@ from scipy.optimize import approx_fprime
 from sklearn.metrics import log_loss
 
 from prefelicit import PreferenceClassifier, pairs_from_choices
-from prefelicit.bases.adaptive import search
 from prefelicit.bases.adaptive.shapes import Shape
 from tests.preference.routes import pairs_of
 
@@ -37,14 +36,6 @@ def test_it_finds_and_names_what_is_there(utility, term):
     assert term in found(model)
     assert model.terms()["freedom"].sum() < 14
     assert distance(model, utility, 4) < 0.025
-
-
-def test_a_large_sample_continues_the_search_of_a_small_one(monkeypatch):
-    def utility(x):
-        return x[0] + x[1] + 0.05 * np.sin(9 * x[1])
-
-    monkeypatch.setattr(search, "_STAGES", ((100, 10), (5_000, 3)))
-    assert distance(PreferenceClassifier().fit(*pairs_of(utility, 6_000, 2)), utility, 2) < 0.01
 
 
 def test_with_thirty_comparisons_it_is_as_good_as_linear():
@@ -131,6 +122,7 @@ def test_a_shape_has_the_slopes_of_its_moves(kind, parameters):
         np.random.default_rng(0).normal(size=(3, 20)),
     )
     numerical = approx_fprime(
-        np.zeros(len(parameters)), lambda step: shape.moved(step).values(inputs)
+        np.zeros(len(parameters)),
+        lambda step: shape.with_parameters(shape.parameters + step).values(inputs),
     )
     assert shape.slopes(inputs) == pytest.approx(numerical.T, abs=1e-4)

@@ -4,20 +4,21 @@ from scipy import linalg, special
 
 from prefelicit.core import blocks
 from prefelicit.core.blocks import BlockDesign
-from prefelicit.core.learner import Learner
-from prefelicit.core.likelihood import GradedLikelihood
+from prefelicit.core.fits import PersonalFit, PooledFit
+from prefelicit.core.graded import GradedLikelihood
 from prefelicit.core.links import LINKS
-from prefelicit.core.tastes import Tastes, one_posterior
+from prefelicit.core.propagation import Sites, Thresholds, propagate
+from prefelicit.core.tastes import Tastes
 
 SPREAD = np.array([[4.0, 1.0], [1.0, 2.0]])
 
 
 def posterior(levels, features, weights=None, thresholds=()):
     likelihood = GradedLikelihood(LINKS["logit"], levels, weights)
-    margins = np.full(len(levels), 0.3)
-    return one_posterior(likelihood, np.array(thresholds), margins, features, np.zeros(2), SPREAD)[
-        :2
-    ]
+    offsets, users = np.full(len(levels), 0.3), np.zeros(len(levels), dtype=int)
+    tastes = Tastes(Sites(likelihood), offsets, features, users, SPREAD)
+    assert propagate(tastes, Thresholds(np.array(thresholds), False), tol=1e-5, max_sweeps=200)
+    return [each[0] for each in tastes.posterior()]
 
 
 @pytest.mark.parametrize(("scale", "thresholds"), [([-1, 1, 1], []), ([-2, 0, 1, 2], [0.5, 2.0])])
@@ -45,15 +46,15 @@ def test_the_gram_integrates_tastes_out_even_when_users_span_blocks(monkeypatch)
     rng = np.random.default_rng(1)
     users = np.repeat(np.arange(5), [2, 2, 5, 20, 11])
     columns, features = rng.normal(size=(3, 40)), rng.normal(size=(40, 2))
-    tastes = Tastes(GradedLikelihood(LINKS["logit"], np.ones(40, int)), features, users, SPREAD)
-    tastes.site_precision[:] = rng.uniform(0.1, 1, 40)
-    tastes.condition(np.zeros(40))
+    sites = Sites(GradedLikelihood(LINKS["logit"], np.ones(40, int)))
+    sites.precision[:] = rng.uniform(0.1, 1, 40)
+    tastes = Tastes(sites, np.zeros(40), features, users, SPREAD)
     shared = linalg.block_diag(
         *(features[users == u] @ SPREAD @ features[users == u].T for u in range(5))
     )
-    expected = columns @ np.linalg.solve(shared + np.diag(1 / tastes.site_precision), columns.T)
+    expected = columns @ np.linalg.solve(shared + np.diag(1 / sites.precision), columns.T)
     design = BlockDesign(lambda rows: columns[:, rows], 40, 3)
-    assert design.gram(tastes.site_precision, tastes.coupling) == pytest.approx(expected)
+    assert design.gram(tastes.terms()) == pytest.approx(expected)
 
 
 def test_the_mean_spread_and_threshold_of_a_mixed_logit_are_recovered():
@@ -64,12 +65,12 @@ def test_the_mean_spread_and_threshold_of_a_mixed_logit_are_recovered():
         np.digitize(np.vecdot(features, weights[users]) + rng.logistic(size=12_000), [-0.6, 0.6])
         - 1
     )
-    learner = Learner(GradedLikelihood(LINKS["logit"], levels))
+    fit = PooledFit(GradedLikelihood(LINKS["logit"], levels))
     design, precision = BlockDesign(lambda rows: features[rows].T, 12_000, 2), np.full(2, 0.01)
-    coef = learner.settle(design, precision, np.zeros(2), 1e-6)
-    learner.personalise(Tastes(learner.likelihood, features, users, np.eye(2)))
-    coef = learner.settle(design, precision, coef, 0.01)
-    assert learner.converged
+    coef = fit.solve(design, precision, np.zeros(2), 1e-6)
+    fit = PersonalFit(fit, features, users, np.eye(2))
+    coef = fit.solve(design, precision, coef, 0.01)
+    assert fit.converged
     assert coef == pytest.approx([1.5, -1], abs=0.15)
-    assert learner.tastes.spread == pytest.approx(SPREAD, abs=0.5)
-    assert learner.thresholds == pytest.approx([0.6], abs=0.05)
+    assert fit.tastes.spread == pytest.approx(SPREAD, abs=0.5)
+    assert fit.thresholds == pytest.approx([0.6], abs=0.05)

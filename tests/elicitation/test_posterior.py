@@ -3,9 +3,6 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import special
 
-from prefelicit.core.likelihood import GradedLikelihood
-from prefelicit.core.links import LINKS
-from prefelicit.core.tastes import one_posterior
 from prefelicit.elicitation.posterior import Evidence, infer
 from prefelicit.elicitation.questions import _CAUTION, Beliefs, chances_of_best, gains
 
@@ -32,17 +29,6 @@ def test_the_mixture_matches_importance_sampling(n):
     assert_allclose(found.shares, weights.sum(axis=1), atol=0.02)
     assert_allclose(found.mean, weights.ravel() @ draws, atol=0.04)
     assert_allclose(found.covariance, np.cov(draws.T, aweights=weights.ravel()), atol=0.05)
-
-
-def test_one_hypothesis_is_the_models_own_posterior():
-    evidence = answers(8, 10)
-    found = infer(evidence, np.ones((1, 10)), np.ones(1), np.zeros(1), 1.0)
-    likelihood = GradedLikelihood(LINKS["logit"], evidence.grades)
-    mean, covariance, _ = one_posterior(
-        likelihood, np.empty(0), evidence.offsets, evidence.design, np.zeros(10), np.eye(10)
-    )
-    assert_allclose(found.mean, mean, atol=0.01)
-    assert_allclose(found.covariance, covariance, atol=0.01)
 
 
 def test_the_chance_of_best_between_two_is_a_normal_tail():

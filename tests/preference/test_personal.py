@@ -6,7 +6,6 @@ import pytest
 from sklearn.metrics import log_loss
 
 from prefelicit import PreferenceClassifier, pairs_from_choices
-from prefelicit.preference import logistic
 
 
 def answers(spread, n_users=150, n_answers=24, seed=0):
@@ -96,13 +95,6 @@ def test_bad_updates_are_refused(model):
         model.update(X[:2], [99, -1])
     with pytest.raises(ValueError, match="a user in every row"):
         model.update(X[:2].assign(user=None), [1, -1])
-
-
-def test_the_short_cuts_for_huge_data_lead_to_the_same_fit(model, monkeypatch):
-    monkeypatch.setattr(logistic, "_HUGE_ROWS", 1_000)
-    monkeypatch.setattr(logistic, "_TASTE_SAMPLE_ROWS", 600)
-    sampled = PreferenceClassifier(user="user").fit(X[PAST], Y[PAST])
-    assert sampled.predict_proba(X) == pytest.approx(model.predict_proba(X), abs=0.05)
 
 
 def test_it_matches_the_mixed_logit_on_real_rail_choices(reference_data):

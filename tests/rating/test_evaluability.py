@@ -8,9 +8,9 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from prefelicit.core.blocks import BlockDesign
-from prefelicit.core.likelihood import GradedLikelihood
+from prefelicit.core.graded import GradedLikelihood
 from prefelicit.core.links import LINKS
-from prefelicit.core.newton import find_mode
+from prefelicit.core.newton import Objective, find_mode
 from prefelicit.rating import (
     NotEvaluableError,
     PairedComparisonModel,
@@ -93,7 +93,7 @@ def settles(X, y):
     matrix = np.hstack([np.eye(4)[ids[:, 0]] - np.eye(4)[ids[:, 1]], X[:, 2:]])
     design = BlockDesign(lambda rows: matrix[rows].T, *matrix.shape)
     likelihood = GradedLikelihood(LINKS["logit"], GradeScale.spanning(y).levels(y))
-    near, far = (find_mode(design, likelihood, np.full(5, p)).coef for p in (1e-7, 1e-9))
+    near, far = (find_mode(Objective(design, likelihood, np.full(5, p))).coef for p in (1e-7, 1e-9))
     return np.abs(near - far).max() < 0.5
 
 

@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from prefelicit.core.likelihood import GradedLikelihood
+from prefelicit.core.graded import GradedLikelihood
 from prefelicit.core.links import LINKS
+from prefelicit.rating import design as item_design
 from prefelicit.rating import standard_errors
 from prefelicit.rating.design import ItemDesign
 from prefelicit.rating.graph import Graph, components
@@ -32,9 +33,9 @@ def test_solvers_against_the_pseudo_inverse(shape, n_items, ridge):
     right[:, 1] = 0
     matrix = incidence.T * weights @ incidence + ridge * np.eye(n_items)
     expected = np.linalg.pinv(matrix, rcond=1e-11, hermitian=True) @ right
-    assert_allclose(graph.solver(weights, ridge, 1e-10)(right), expected, atol=1e-7)
+    assert_allclose(graph.solver(weights, ridge, 1e-10).solve(right), expected, atol=1e-7)
     if n_items == 300:
-        assert graph._use_band or shape != "chain"
+        assert graph.use_band or shape != "chain"
 
 
 @pytest.mark.parametrize("shape", ["mixed", "chain", "two groups"])
@@ -46,6 +47,7 @@ def test_simulated_variances_against_exact_ones(shape, monkeypatch):
     terms = likelihood.evaluate(rng.normal(size=len(incidence)), np.array([0.3, 1.2]))
     clusters, precision = rng.integers(50, size=len(incidence)), np.full(301, 0.01)
     exact = standard_errors.Information(design, terms, precision)
+    monkeypatch.setattr(item_design, "EXACT_ITEMS", 0)
     monkeypatch.setattr(standard_errors, "EXACT_ITEMS", 0)
     simulated = standard_errors.Information(design, terms, precision)
     tolerance = 0.1 if shape == "chain" else 0.03

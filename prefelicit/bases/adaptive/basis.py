@@ -1,5 +1,6 @@
 """Evaluating a chosen set of columns."""
 
+import copy
 from itertools import pairwise
 
 import numpy as np
@@ -18,7 +19,7 @@ from prefelicit.bases.adaptive.columns import (
 )
 from prefelicit.bases.adaptive.shapes import Shape
 from prefelicit.bases.products import multiply_rows
-from prefelicit.bases.protocol import Prior
+from prefelicit.bases.protocol import CoefficientPrior
 from prefelicit.core.arrays import Floats
 from prefelicit.tables.encoding import Variable, indicators
 
@@ -47,6 +48,12 @@ class AdaptiveBasis:
         atoms = [Atom(*atom) for atom in self.atoms.tolist()]
         return [tuple(atoms[row - 1] for row in rows if row) for rows in self.factors.tolist()]
 
+    def with_shapes(self, shapes: dict[int, Shape]) -> "AdaptiveBasis":
+        """Return the same columns with some of their shapes replaced."""
+        basis = copy.copy(self)
+        basis.shapes = self.shapes | shapes
+        return basis
+
     def lift(self, options: Floats) -> Floats:
         return multiply_rows(self._atom_values(options, self._inputs(options)), self.factors)
 
@@ -67,7 +74,7 @@ class AdaptiveBasis:
     def leading(self) -> list[int]:
         return [k for k, (kind, _) in enumerate(self.terms()) if kind in ("linear", "levels")]
 
-    def priors(self) -> list[Prior]:
+    def priors(self) -> list[CoefficientPrior]:
         return [prior_of(c, *describe(c, self.variables, self.shapes)) for c in self.columns]
 
     def _inputs(self, options: Floats) -> Floats:

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from prefelicit.bases.adaptive.shapes import Shape
-from prefelicit.bases.protocol import ALWAYS, Factor, Prior
+from prefelicit.bases.protocol import ALWAYS, CoefficientPrior, Factor
 from prefelicit.tables.encoding import Variable
 
 LINE, CURVE, LEVEL, VALUE, SHAPE = range(5)
@@ -45,7 +45,7 @@ def describe(
     return kind, tuple(sorted(sources))
 
 
-def prior_of(column: Column, kind: str, inputs: tuple[int, ...]) -> Prior:
+def prior_of(column: Column, kind: str, inputs: tuple[int, ...]) -> CoefficientPrior:
     """Pool by kind, by variable and by term, and expect less of more variables and higher orders.
 
     The numbers are the means and standard deviations of weak priors on logarithmic scales; data
@@ -54,12 +54,12 @@ def prior_of(column: Column, kind: str, inputs: tuple[int, ...]) -> Prior:
     size: dict[Factor, float] = {("scale",): 2.5}
     term: Factor = (kind, *inputs)
     if kind == "linear":
-        return Prior(column, -0.5, size | {(kind,): 1.0, term: 1.0}, 3.0, {(kind,): 1.5})
+        return CoefficientPrior(column, -0.5, size | {(kind,): 1.0, term: 1.0}, 3.0, {(kind,): 1.5})
     if kind == "levels":
-        return Prior(column, -0.5, size | {(kind,): 1.0, term: 2.0}, ALWAYS, {})
+        return CoefficientPrior(column, -0.5, size | {(kind,): 1.0, term: 2.0}, ALWAYS, {})
     if column[-1].kind == SHAPE:
         extra = len(column) - 1
-        return Prior(column, -1.0 - 2 * extra, size | {column: 2.0}, -4.0 * extra, {})
+        return CoefficientPrior(column, -1.0 - 2 * extra, size | {column: 2.0}, -4.0 * extra, {})
 
     family: Factor = (kind, "of", len(inputs))
     log_variance = -2.5 if len(inputs) == 1 else -3.5 - 2.5 * (len(inputs) - 2)
@@ -80,4 +80,6 @@ def prior_of(column: Column, kind: str, inputs: tuple[int, ...]) -> Prior:
         size |= {decay: 1.2 * roughness, ("decay", *term): roughness}
         size[("cutoff", *term)] = 0.2 * (sum(orders) - len(orders))
         odds |= {decay: roughness, ("bent",): 1.5}
-    return Prior(column, log_variance - 3.0 * roughness, size, log_odds - roughness, odds)
+    return CoefficientPrior(
+        column, log_variance - 3.0 * roughness, size, log_odds - roughness, odds
+    )

@@ -7,7 +7,6 @@ import numpy as np
 from prefelicit.core.arrays import Floats
 
 _NUDGE = 1e-6
-_SHARP = 4.0
 _LOG_SHARPNESS_RANGE = (-1.5, 7.0)
 _LOG_POWER_RANGE = (-2.5, 2.0)
 _BUMP_LOG_SHARPNESS_RANGE = (-4.0, 2.5)
@@ -33,11 +32,6 @@ class Shape:
         """The number of parameters that are free; a normal has unit length."""
         return len(self.parameters) - (self.kind != "bump")
 
-    @property
-    def is_sharp(self) -> bool:
-        """Whether this is a step so abrupt that few options lie on its slope."""
-        return self.kind == "step" and self.parameters[-1] > _SHARP
-
     def values(self, inputs: Floats) -> Floats:
         if self.kind == "bump":
             return np.exp(-0.5 * (self._offsets(inputs) ** 2).sum(axis=0))
@@ -58,8 +52,9 @@ class Shape:
         by_along = (self._profile(along + _NUDGE, profile) - values) / _NUDGE
         return np.vstack([(inputs[self.rows] - np.outer(normal, along)) * by_along, by_profile])
 
-    def moved(self, step: Floats) -> "Shape":
-        moved = Shape(self.kind, self.rows, self.parameters + step)
+    def with_parameters(self, parameters: Floats) -> "Shape":
+        """Return this shape with the nearest parameters that are allowed."""
+        moved = Shape(self.kind, self.rows, parameters.copy())
         first, rest = moved._split()
         if self.kind == "bump":
             rest[:] = np.clip(rest, *_BUMP_LOG_SHARPNESS_RANGE)

@@ -5,8 +5,8 @@ import numpy as np
 from prefelicit.elicitation.elicitor import MAX_GRADE, Elicitor
 from prefelicit.elicitation.functions import CURVES, LINES, PRODUCTS, Functions
 from prefelicit.elicitation.options import Catalogue, _spellings
-from prefelicit.elicitation.posterior import Posterior
-from prefelicit.elicitation.priors import OWN, TASTES, Prior
+from prefelicit.elicitation.posterior import WeightPosterior
+from prefelicit.elicitation.priors import OWN, TASTES, Hypotheses
 from prefelicit.elicitation.start import Start
 from prefelicit.files.models.columns import read_variable, write_variable
 from prefelicit.files.models.preferences import read_utility, write_utility
@@ -67,7 +67,7 @@ def read(state: State) -> Elicitor:
         met = np.unique(catalogue.items[answered])
         size = n_parts - 1 + len(elicitor._functions.kinds) + len(met)
         stored = state.part("posterior")
-        posterior = Posterior(
+        posterior = WeightPosterior(
             mean=stored.floats("mean", size),
             covariance=stored.floats("covariance", size, size),
             shares=stored.floats("shares", len(elicitor._prior.noises)),
@@ -154,14 +154,16 @@ def _read_functions(state: State, n_variables: int) -> Functions:
     )
 
 
-def _write_prior(prior: Prior) -> State:
+def _write_prior(prior: Hypotheses) -> State:
     variances = State(**{name: prior.variances[:, kind] for name, kind in _TERMS.items()})
     return State(variances=variances, noises=prior.noises, log_odds=prior.log_odds, unit=prior.unit)
 
 
-def _read_prior(state: State) -> Prior:
+def _read_prior(state: State) -> Hypotheses:
     noises = state.floats("noises", None)
     variances = np.empty((len(noises), len(_TERMS)))
     for name, kind in _TERMS.items():
         variances[:, kind] = state.part("variances").floats(name, len(noises))
-    return Prior(variances, noises, state.floats("log_odds", len(noises)), state.positive("unit"))
+    return Hypotheses(
+        variances, noises, state.floats("log_odds", len(noises)), state.positive("unit")
+    )

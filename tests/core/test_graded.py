@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 from scipy.optimize import approx_fprime
 
-from prefelicit.core.likelihood import GradedLikelihood, cut_points, level_probabilities
+from prefelicit.core.graded import GradedLikelihood, cut_points, level_probabilities
 from prefelicit.core.links import LINKS
 
 SCALES = [[-1, 1], [-1, 0, 1], [-2, -1, 1, 2], [-3, -2, -1, 0, 1, 2, 3]]
