@@ -11,7 +11,8 @@ from prefelicit.core.threads import available_cores, map_blocks, row_blocks
 
 # Rows and trees are walked together, in batches that stay in the processor's cache.
 _BLOCK_ROWS, _BATCH_WALKS = 8_192, 32_768
-_STEPS_BETWEEN_CHECKS = 3
+# The steps that are taken before finished walks are set aside.
+_FIRST_STEPS, _LATER_STEPS = 8, 4
 
 
 def random_forest(n_rows: int, seed: Any) -> RandomForestClassifier:
@@ -71,7 +72,7 @@ class Forest:
         first_children = len(roots) + 2 * (is_split.cumsum() - 1)
         self._next = np.where(self._is_split, first_children[order], np.arange(len(order)))
         self._feature = np.where(is_split, self.feature, 0)[order].astype(np.intp)
-        self._threshold = np.where(is_split, self.threshold, np.inf)[order]
+        self._threshold = _single_precision(np.where(is_split, self.threshold, np.inf)[order])
         self._gaps_go_right = (is_split & ~self.gaps_go_left)[order]
         self._leaf = ((~is_split).cumsum() - 1)[order]
 
@@ -95,16 +96,21 @@ class Forest:
         nodes = np.repeat(roots, len(X))
         starts = np.tile(np.arange(len(X)) * X.shape[1], len(roots))
         ends, walks = np.empty_like(nodes), np.arange(len(nodes))
+        n_steps = _FIRST_STEPS
         while len(walks):
-            for _ in range(_STEPS_BETWEEN_CHECKS):
-                values = X.take(self._feature.take(nodes) + starts)
-                go_right = values > self._threshold.take(nodes)
+            for _ in range(n_steps):
+                cells = _take(self._feature, nodes)
+                cells += starts
+                values = _take(X, cells)
+                go_right = values > _take(self._threshold, nodes)
                 if has_gaps:
-                    go_right |= np.isnan(values) & self._gaps_go_right.take(nodes)
-                nodes = self._next.take(nodes) + go_right
+                    go_right |= np.isnan(values) & _take(self._gaps_go_right, nodes)
+                nodes = _take(self._next, nodes)
+                nodes += go_right
             ends[walks] = nodes
-            going = np.flatnonzero(self._is_split.take(nodes))
-            walks, nodes, starts = walks.take(going), nodes.take(going), starts.take(going)
+            going = np.flatnonzero(_take(self._is_split, nodes))
+            walks, nodes, starts = (_take(each, going) for each in (walks, nodes, starts))
+            n_steps = _LATER_STEPS
         return ends
 
     def _checked_links(self) -> tuple[Ints, Ints]:
@@ -120,3 +126,14 @@ class Forest:
             if once and (children > splits[:, None]).all() and (self.feature[splits] >= 0).all():
                 return roots, children
         raise ValueError("it holds a decision tree whose nodes point outside the tree.")
+
+
+def _take(values: np.ndarray, indices: Ints) -> np.ndarray:
+    # The indices are always in range, and this mode is the fastest.
+    return values.take(indices, mode="wrap")
+
+
+def _single_precision(thresholds: Floats) -> Floats:
+    """Round down, which leaves every single-precision value on the same side."""
+    nearest = thresholds.astype(np.float32)
+    return np.where(nearest > thresholds, np.nextafter(nearest, np.float32(-np.inf)), nearest)

@@ -1,5 +1,7 @@
 import json
 import pickle
+import subprocess
+import sys
 from fractions import Fraction
 from zipfile import ZipFile
 
@@ -24,6 +26,7 @@ from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, SplineTrans
 from sklearn.tree import DecisionTreeClassifier
 
 from prefelicit import (
+    Elicitor,
     ExpertPanelModel,
     FourierBasis,
     HaarBasis,
@@ -43,6 +46,12 @@ Y = X[:, 0] > X[:, 2]
 @pytest.fixture
 def path(tmp_path):
     return tmp_path / "model.skops"
+
+
+def assert_no_attribute_is_forgotten(path):
+    """An attribute that a family's reader does not set would be stored under its private name."""
+    with ZipFile(path) as members:
+        assert json.loads(members.read("model.json"))["extras"]["keys"] == []
 
 
 @pytest.mark.parametrize(
@@ -83,6 +92,7 @@ def test_ratings(settings, path):
     games = pd.DataFrame({"a": left, "b": (left + rng.integers(1, 70, 2000)) % 70}).astype(str)
     model = PairedComparisonModel(**settings).fit(games, rng.integers(-2, 3, 2000))
     save(model, path)
+    assert_no_attribute_is_forgotten(path)
     assert_frame_equal(load(path).leaderboard(), model.leaderboard())
     assert_array_equal(load(path).predict_proba(games), model.predict_proba(games))
 
@@ -96,6 +106,7 @@ def test_panels(method, path):
     model = ExpertPanelModel(method=method).fit(panel, scores)
     save(model, path)
     loaded = load(path)
+    assert_no_attribute_is_forgotten(path)
     for table in ("projects", "authors", "experts"):
         assert_frame_equal(getattr(loaded, table)(), getattr(model, table)())
     assert_array_equal(loaded.predict(panel), model.predict(panel))
@@ -117,10 +128,72 @@ def test_preferences(settings, path):
     pairs = pairs.assign(user=["ann", "bob", "007"] * 20, purpose=["work", "shop"] * 30)
     model = PreferenceClassifier(user="user", **settings).fit(pairs, Y ^ (X[:, 1] > 0.8))
     save(model, path)
+    assert_no_attribute_is_forgotten(path)
     options = pairs.rename(columns={"time_a": "time", "cost_a": "cost"})
     loaded = load(path)
     assert_array_equal(loaded.predict_proba(pairs), model.predict_proba(pairs))
     assert_array_equal(loaded.utility(options), model.utility(options))
+
+
+def test_a_new_elicitor_keeps_its_posterior(path, monkeypatch):
+    elicitor = Elicitor(X[:10])
+    elicitor.tell(0, 1, 1)
+    save(elicitor, path)
+    assert_no_attribute_is_forgotten(path)
+    monkeypatch.setattr("prefelicit.elicitation.elicitor.infer", None)
+    assert_array_equal(load(path).utility(), elicitor.utility())
+
+
+def test_a_panel_fitted_again_keeps_nothing_of_the_other_method(path):
+    cells = [[expert, project] for expert in "xyz" for project in "AB"]
+    model = ExpertPanelModel("map").fit(cells, [1, 4, 2, 5, 1, 5])
+    save(model.set_params(method="posterior").fit(cells, [1, 4, 2, 5, 1, 5]), path)
+    assert not hasattr(load(path), "log_probability_")
+
+
+def test_many_ids_come_back_as_typed_and_load_without_skops(path):
+    ids = [f"{number:06}é" for number in range(2_000)]
+    ratings = PairedComparisonModel(prior=1.0).fit(np.c_[ids, np.roll(ids, 1)], [1, -1] * 1_000)
+    save([ratings, PreferenceClassifier(SplineTransformer(), classifier="forest").fit(X, Y)], path)
+    assert load(path)[0].items_.tolist() == ids
+    assert len(ZipFile(path).namelist()) < 50
+    code = "import sys, prefelicit; prefelicit.load(sys.argv[1]); sys.exit('skops' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code, path]).returncode == 0
+
+
+def test_plain_values_come_back_the_same(path):
+    values = {"type": (1, -np.inf, b"\0", None), ("$member", 2): [{"$float": "1"}, "é\0", True]}
+    save(values, path)
+    assert load(path) == values
+    json.loads(ZipFile(path).read("model.json"), parse_constant=pytest.fail)
+
+
+def test_a_constant_feature_in_splines(path):
+    flat = np.c_[X[:, 0], np.ones(len(X))]
+    model = SplineTransformer(extrapolation="continue").set_output(transform="pandas").fit(flat)
+    save(model, path)
+    assert_frame_equal(load(path).transform(flat), model.transform(flat))
+
+
+def test_every_stranger_is_named_at_once_however_deep(path):
+    inner = PreferenceClassifier(FunctionTransformer(np.cumsum), C=Fraction(1, 2))
+    save(make_pipeline(inner), path)
+    with pytest.raises(ValueError, match=r"not trusted: fractions\.Fraction, numpy\.cumsum\."):
+        load(path)
+    assert Fraction(1, 2) == load(path, trusted=[Fraction, np.cumsum])[0].C
+
+
+def test_an_estimator_that_this_scikit_learn_cannot_rebuild(path, monkeypatch):
+    def refuse(self, state):
+        raise ValueError("another layout")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(LogisticRegression, "__getstate__", lambda _: {"_sklearn_version": "0.1"})
+        patch.setattr(LogisticRegression, "__setstate__", lambda self, state: vars(self).update())
+        save(LogisticRegression(), path)
+    monkeypatch.setattr(LogisticRegression, "__setstate__", refuse)
+    with pytest.raises(ValueError, match=r"of scikit-learn 0\.1, .* Install that version"):
+        load(path)
 
 
 def test_a_strange_class_needs_the_users_say(path):

@@ -3,7 +3,9 @@
 stored/make.py writes a format's files. Those of format 1 were written by release 0.1.0.
 """
 
+import io
 import json
+import shutil
 import tarfile
 from functools import cache
 from pathlib import Path
@@ -12,11 +14,13 @@ from zipfile import ZipFile
 import numpy as np
 import pandas as pd
 import pytest
+from click.testing import CliRunner
 
 import prefelicit as pe
+from prefelicit.cli.main import main
 from prefelicit.files.models import FORMAT_VERSION
 from tests.files.stored.kinds import TRUSTED
-from tests.files.stored.questions import answers_of
+from tests.files.stored.questions import OPTIONS, answers_of
 
 STORED = Path(__file__).parent / "stored"
 # scikit-learn warns of its own estimators from another version. Every other file must be silent.
@@ -62,7 +66,7 @@ def assert_alike(found, expected, where="answers"):
         assert (found, type(found)) == (expected, type(expected)), where
 
 
-@pytest.mark.parametrize(("version", "name"), cases(range(1, FORMAT_VERSION)))
+@pytest.mark.parametrize(("version", "name"), cases(range(1, FORMAT_VERSION + 1)))
 def test_a_stored_model_answers_as_it_did(version, name, tmp_path):
     assert_alike(answers_of(opened(version, name, tmp_path)), bundle(version)[1][name])
 
@@ -109,3 +113,39 @@ def test_the_file_that_was_released_with_format_1():
     } | {name: model.utility(options) for name, model in models.items()}
     expected = json.loads((STORED / "format-1.json").read_text())
     assert_alike({name: np.ravel(each).tolist() for name, each in found.items()}, expected)
+
+
+def test_release_files_hold_splines_in_each_layout_of_scipy():
+    expected = [0.79140336, -0.18438754, -2.43846652]
+    for scipy in ("1.17", "1.18"):
+        model = pe.load(STORED / f"format-1-scipy-{scipy}.skops")
+        assert model.utility(OPTIONS)[:3] == pytest.approx(expected, abs=1e-6)
+
+
+def test_an_answer_file_of_the_first_release_holds_the_same_answers(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name in ("options", "answers"):
+        shutil.copy(STORED.parents[1] / f"cli/stored/{name}-0.1.csv", f"{name}.csv")
+
+    def printed(line):
+        result = CliRunner().invoke(main, line.split())
+        assert result.exit_code == 0, result.output
+        table = pe.read_table(io.BytesIO(result.stdout_bytes))
+        return table.set_index(table.columns[0])
+
+    names = ["=1+1", "Tea, green", "007", "Milk", "Water"]
+    told = [(0, 3, 2), (2, 1, 0), (4, 0, -1), (1, 0, -2), (0, 2, 1)]
+    options = {
+        "price": [1.125, 2.5, None, 4, 3],
+        "colour": ["red", "green", "red", None, "green"],
+        "organic": [True, False, True, False, True],
+    }
+    elicitor = pe.Elicitor(pd.DataFrame(options, names))
+    for a, b, grade in told:
+        elicitor.tell(names[a], names[b], grade)
+    ranking = printed("ask options.csv --user 007 --questions 0")
+    assert ranking["utility"][names].to_numpy() == pytest.approx(elicitor.utility(), abs=1e-6)
+
+    pairs, grades = [[names[a], names[b]] for a, b, _ in told], [grade for *_, grade in told]
+    expected = pe.PairedComparisonModel().fit(pairs, grades).leaderboard()["strength"]
+    assert printed("rate answers.csv")["strength"].to_dict() == pytest.approx(expected.to_dict())

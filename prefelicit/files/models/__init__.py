@@ -18,7 +18,16 @@ from prefelicit.files.models.archive import FORMAT_VERSION, read_archive, write_
 __all__ = ["FORMAT_VERSION", "load", "save"]
 
 # What an object of the wrong kind or shape can raise, in our code or in a library's.
-_FAULTS = (AttributeError, ImportError, LookupError, RecursionError, TypeError, ValueError)
+_FAULTS = (
+    ArithmeticError,
+    AttributeError,
+    ImportError,
+    LookupError,
+    MemoryError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+)
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:

@@ -64,6 +64,8 @@ def write_difference(step: PairDifference) -> State | None:
 
 
 def read_difference(step: PairDifference, state: State) -> None:
+    if step.transformer is not None and not hasattr(step.transformer, "transform"):
+        raise ValueError(f"the setting transformer is {step.transformer!r}, not a transformer.")
     read_columns(step, state.part("columns"))
     step.columns_, step.inputs_ = state.many("header", str), state.many("inputs", str)
     step.layout_ = read_layout(state.part("layout"))
@@ -97,9 +99,14 @@ def read_fixed(state: State, variables: list[Variable]) -> FixedBasis:
         state.indices(name, len(variables), None).tolist()
         for name in ("numbers", "categories", "gaps")
     )
+    features = [index for index, variable in enumerate(variables) if not variable.is_context]
+    state.require(sorted(numbers + categories + gaps) == features, "numbers", "the other features")
     state.require(all(variables[index].levels for index in categories), "categories", "categories")
     if family == "linear":
-        transformer, width = None, state.choice("width", [len(numbers)])
+        transformer, width = (
+            state.choice("transformer", [None]),
+            state.choice("width", [len(numbers)]),
+        )
     elif family in BASES:
         transformer = state.one("transformer", BASES[family])
         shape = np.shape(getattr(transformer, "orders_", ()))

@@ -34,6 +34,7 @@ def write_layout(layout: PairLayout) -> State:
 
 
 def read_layout(state: State) -> PairLayout:
+    state.require(state.value("features"), "features", "at least one name")
     return PairLayout(
         features=state.many("features", str),
         context=state.many("context", str),

@@ -93,6 +93,8 @@ def _read_start(state: State) -> Start:
     if isinstance(start.model, UtilityModel):
         size = 1 + len(start.model.directions)
         start.mixing = state.floats("mixing", size, size)
+    else:
+        state.require(not state.has("mixing"), "mixing", "null")
     if state.has("ratings"):
         start.ratings = state.one("ratings", dict)
     return start

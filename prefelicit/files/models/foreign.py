@@ -7,11 +7,14 @@ In the skops schema, {"__part__": k} stands where part k belongs.
 import io
 import json
 import pickle
+import zlib
 from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 from zipfile import BadZipFile, ZipFile
+
+import sklearn
 
 from prefelicit.files.models.state import State, entries_of_type
 from prefelicit.files.models.trust import TRUSTED_TYPES, check_trees
@@ -24,7 +27,8 @@ def write(value: Any, is_part: Callable[[Any], bool]) -> State:
     import skops.io
 
     hollow, parts = _without_parts(value, is_part)
-    state = State(skops=_with_nodes(skops.io.dumps(hollow), _marker_for_placeholder), parts=parts)
+    archive = _with_nodes(skops.io.dumps(hollow), _marker_for_placeholder)
+    state = State(skops=archive, parts=parts)
     read(state)  # only a trial shows that it comes back
     return state
 
@@ -37,6 +41,14 @@ def read(state: State) -> Any:
     token = _parts.set(state.one("parts", list))
     try:
         value = skops.io.loads(archive, trusted=skops.io.get_untrusted_types(data=archive))
+    except (AttributeError, ImportError, TypeError, ValueError) as error:
+        if versions := _scikit_learn_versions(archive) - {sklearn.__version__}:
+            raise ValueError(
+                f"it holds an estimator of scikit-learn {min(versions)}, which "
+                f"{sklearn.__version__} cannot rebuild ({error}). Install that version, or train "
+                "the model again."
+            ) from error
+        raise
     finally:
         _parts.reset(token)
     check_trees(value)
@@ -92,9 +104,21 @@ def _with_nodes(archive: bytes, replace: Callable[[dict[str, Any]], Any]) -> byt
                 if name == _SCHEMA:
                     content = json.dumps(json.loads(content, object_hook=replace)).encode()
                 new.writestr(name, content)
-    except BadZipFile as error:
+    except (BadZipFile, EOFError, zlib.error) as error:
         raise ValueError("a part that skops stored is damaged.") from error
     return changed.getvalue()
+
+
+def _scikit_learn_versions(archive: bytes) -> set[str]:
+    versions = set()
+
+    def note(node: dict[str, Any]) -> dict[str, Any]:
+        if "_sklearn_version" in node:
+            versions.add(json.loads(node["_sklearn_version"]["content"]))
+        return node
+
+    _with_nodes(archive, note)
+    return versions
 
 
 def _marker_for_placeholder(node: dict[str, Any]) -> dict[str, Any]:

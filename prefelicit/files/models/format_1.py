@@ -188,14 +188,14 @@ def _logistic(old: Opaque) -> _Fields:
 
 def _voting(old: Opaque) -> _Fields:
     classifier = old["classifier"]
-    is_forest = classifier.name == _FOREST
+    # A user's own forest becomes plain arrays too, unless it splits on sets of categories.
+    is_forest = classifier.name == _FOREST and classifier.get("categorical_features") is None
     return _Fields(
         _fields(old, "levels", "rivals"),
         kind="voting",
         levels_shown=30,
         doubt=1e-3,
-        forest=_forest(classifier) if is_forest else None,
-        classifier=None if is_forest else classifier,
+        classifier=_forest(classifier) if is_forest else classifier,
     )
 
 

@@ -11,7 +11,7 @@ from prefelicit.files.models.columns import (
     write_layout,
     write_variable,
 )
-from prefelicit.files.models.state import Size, State, restored
+from prefelicit.files.models.state import State, restored
 from prefelicit.preference import PreferenceClassifier
 from prefelicit.preference.forest import Forest
 from prefelicit.preference.model import UtilityModel
@@ -40,6 +40,8 @@ def write(model: PreferenceClassifier) -> State | None:
 
 
 def read(model: PreferenceClassifier, state: State) -> None:
+    if not (isinstance(model.classifier, str) or hasattr(model.classifier, "fit")):
+        raise ValueError(f"the setting classifier is {model.classifier!r}, not a classifier.")
     read_columns(model, state.part("columns"))
     variables = [read_variable(each) for each in state.parts("variables", at_least=1)]
     model.reader_ = TableReader(
@@ -123,7 +125,7 @@ def _read_logistic(state: State, variables: list[Variable], n_users: int) -> Uti
     )
 
 
-def _read_ranges(state: State, variables: list[Variable], n_outputs: Size) -> Ranges:
+def _read_ranges(state: State, variables: list[Variable], n_outputs: int) -> Ranges:
     numbers = np.flatnonzero([variable.levels is None for variable in variables])
     return Ranges(numbers, state.floats("trends", n_outputs, len(numbers)))
 
@@ -141,7 +143,7 @@ def _read_monotone(curves: list[State], n_variables: int) -> Monotone | None:
 
 
 def _write_voting(model: VotingModel) -> State:
-    forest = model.classifier if isinstance(model.classifier, Forest) else None
+    classifier = model.classifier
     return State(
         kind="voting",
         basis=write_basis(model.basis),
@@ -150,8 +152,7 @@ def _write_voting(model: VotingModel) -> State:
         doubt=model.doubt,
         rivals=model.rivals,
         trends=model.ranges.trends,
-        forest=None if forest is None else _write_forest(forest),
-        classifier=model.classifier if forest is None else None,
+        classifier=_write_forest(classifier) if isinstance(classifier, Forest) else classifier,
     )
 
 
@@ -167,12 +168,11 @@ def _read_voting(state: State, variables: list[Variable]) -> VotingModel:
         ranges=_read_ranges(state, variables, 1),
     )
     state.require(model.rivals.size, "rivals", "at least one option")
-    if state.has("forest"):
+    model.classifier = state.value("classifier")
+    if isinstance(model.classifier, State):
         n_inputs = model.inputs(model.rivals, model.rivals).shape[1]
-        model.classifier = _read_forest(state.part("forest"), n_inputs, len(model.levels))
-    else:
-        model.classifier = state.value("classifier")
-        state.require(hasattr(model.classifier, "classes_"), "classifier", "a fitted classifier")
+        model.classifier = _read_forest(model.classifier, n_inputs, len(model.levels))
+    state.require(hasattr(model.classifier, "classes_"), "classifier", "a fitted classifier")
     return model
 
 
