@@ -1,8 +1,7 @@
 """Deciding what each column holds: numbers, yes and no, or text."""
 
 import re
-import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -12,7 +11,7 @@ from prefelicit.files.cells import Cells, first_true, recode
 from prefelicit.files.numbers import EXACT_DIGITS, GAP_WORDS, MARKS, Numerals, cast_numbers, matches
 from prefelicit.files.records import as_text
 from prefelicit.tables.errors import InputError, Setting
-from prefelicit.tables.ids import label_key
+from prefelicit.tables.ids import warn_of_near_twins
 from prefelicit.tables.vocabulary import is_label_header
 
 _YES = pa.array(["true", "yes", "y", "1", "wahr", "ja", "vrai", "oui", "verdadero"])
@@ -211,15 +210,3 @@ def _warn_of_near_twins(name: str, column: pa.ChunkedArray) -> None:
     if not is_label_header(name):
         labels = pc.unique(column[:_ROWS_COMPARED]).drop_null()[:_LABELS_COMPARED]
         warn_of_near_twins(labels.to_pylist(), f"Column {name!r}")
-
-
-def warn_of_near_twins(labels: Iterable[str], place: str) -> None:
-    """Warn of the first two labels that differ only in case, spacing or a final full stop."""
-    seen: dict[str, str] = {}
-    for label in labels:
-        if (twin := seen.setdefault(label_key(label).rstrip("."), label)) != label:
-            warnings.warn(
-                f"{place} holds both {twin!r} and {label!r}, which count as two labels.",
-                stacklevel=2,
-            )
-            return
