@@ -99,7 +99,7 @@ class ExpertPanelModel(RegressorMixin, BaseEstimator):
         n_scores = np.bincount(jury.project)
         means = jury.by_project(jury.scores) / n_scores
         for name in ("log_probability_", "is_exact_", "p_candidates_", "q_candidates_"):
-            vars(self).pop(name, None)  # of an earlier fit by "map"
+            self.__dict__.pop(name, None)  # of an earlier fit by "map"
         self._is_map = self.method == "map"
         if self._is_map:
             self._fit = self._fit_map(jury, scale, means)
