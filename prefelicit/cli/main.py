@@ -68,7 +68,7 @@ def main() -> None:
 
     Results go to standard output: a table on a terminal, CSV in a pipe.
     """
-    # Imports make many objects that live to the end. Searching them for cycles, over
-    # and over and again at exit, would take a third of a short command's time.
+    # Imports create many long-lived objects. Collecting garbage among them, as they are made and
+    # again at exit, would take a third of a short command's time.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)

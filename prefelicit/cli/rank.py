@@ -62,7 +62,7 @@ def command(
         results = model.rank(known, query=query)[list(_RESULTS)]
     _tell_of_new_users(model, known)
     tell_of_new_levels(model, known)
-    # Results of an earlier ranking give way, unless the model reads those columns.
+    # Replace the results of an earlier ranking, but keep such columns if they are inputs.
     read = match_headers(table.columns, filter(None, [*names, *labels])).values()
     kept = {name: f"{name}_given" for name in _RESULTS if name in read}
     rows = table.rename(columns=kept).drop(columns=list(_RESULTS), errors="ignore")

@@ -171,7 +171,7 @@ def command(
     warn_of_near_twins(sorted(map(str, table.index)), "The list of items")
     try:
         print_table(table.reset_index())
-    finally:  # a reader that closes the pipe early must not cost the page
+    finally:  # write the page even if the pipe was closed early
         if report:
             name = Path(data).name
             if method == "model":

@@ -40,7 +40,7 @@ def own_variables(table: pd.DataFrame) -> list[Variable]:
     variables = []
     for name, column in table.items():
         count = column.nunique(dropna=False)
-        # Text that few options share, such as a title or an address, says nothing about the rest.
+        # Nearly unique text, such as a title or an address, does not generalise to other options.
         is_text = (
             column.dtype.kind == "O" and _share_of_numbers(column) < 0.5 and not holds_times(column)
         )

@@ -28,7 +28,7 @@ class Start:
 
     variables: list[Variable]
     model: UtilityModel | VotingModel | None = None
-    mixing: Floats | None = None  # takes the model's parts to this person's
+    mixing: Floats | None = None  # maps the model's utility and taste features to this person's
     ratings: dict[str, float] | None = None
 
     @classmethod

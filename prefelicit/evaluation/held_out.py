@@ -142,7 +142,7 @@ def _score_fold(
     answers = GradeScale.of(model.classes_).read(y[test], "signed")
     same_side = np.sign(answers.scale.grades) == np.sign(answers.grades)[:, None]
     likelihoods = np.maximum((probabilities * same_side).sum(axis=1), _SMALLEST_PROBABILITY)
-    figures = [1 - answers.share_right(predicted), -np.log(likelihoods).mean()]
+    figures = [answers.kendall_distance(predicted), -np.log(likelihoods).mean()]
     chances = winner_chances(answers, probabilities)
     return figures, chances, [str(warning.message) for warning in caught]
 

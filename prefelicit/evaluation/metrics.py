@@ -34,7 +34,8 @@ def kendall_distance(
             f"y_true has {len(true)} rows and y_pred has {len(predicted_signs)}; they need the "
             "same number, and at least one."
         )
-    # Signed predictions vouch for the scale of grades such as 1 and 2, which could be options.
+    # Labels such as 1 and 2 could be option numbers. Take them as grades only if a prediction is
+    # negative.
     if scale == "auto" and (true.max() <= 1 or predicted_signs.min() >= 0):
         true, binary = read_grades(y_true)
     if binary and np.isin(predicted, (0, 1)).all():
@@ -52,7 +53,7 @@ def kendall_scorer(
         return -kendall_distance(y, predicted, sample_weight)
     stated = "signed" if getattr(estimator, "scale", None) == "signed" else "auto"
     answers = GradeScale.of(estimator.classes_).read(y, stated)
-    return answers.share_right(predicted, sample_weight) - 1
+    return -answers.kendall_distance(predicted, sample_weight)
 
 
 def winner_chances(answers: Answers, probabilities: Floats) -> Floats:

@@ -60,7 +60,7 @@ class _QuerySplit(BaseCrossValidator):
         self._require(len(data), "rows")
         codes, ids = data.user_codes()
         users = np.append(ordered_codes(pd.Series(ids, dtype=object)), -1)[codes]
-        queries = data.query_codes(users)
+        queries = data.query_codes(users, sort=True)
         # A query without a user counts as a person of its own.
         users = ordered_codes(np.where(users < 0, users.max() + 1 + queries, users))
         if self.random_state is None:

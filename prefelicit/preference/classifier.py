@@ -242,7 +242,7 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
         """Return 1 minus the Kendall distance: the share of rows whose sign is right."""
         predicted = self.predict(X)
-        return self._answers(y).share_right(predicted, sample_weight)
+        return 1 - self._answers(y).kendall_distance(predicted, sample_weight)
 
     def utility(self, options: Any) -> Floats:
         """Return one number for each row of plain, unsuffixed columns. More is better."""

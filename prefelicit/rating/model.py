@@ -165,9 +165,8 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return 1 - Kendall distance: the share of rows whose predicted sign is the true one."""
         predicted = self.predict(X)
-        return (
-            GradeScale.of(self.classes_).read(y, self.scale).share_right(predicted, sample_weight)
-        )
+        answers = GradeScale.of(self.classes_).read(y, self.scale)
+        return 1 - answers.kendall_distance(predicted, sample_weight)
 
     def leaderboard(self, level: float = 0.95) -> pd.DataFrame:
         """Return strength, se, low, high, rank and group, indexed by item, best first.

@@ -107,7 +107,7 @@ def read_totals(counts: Floats, n: float | None) -> Floats:
         if not 0 < n < np.inf:
             raise ValueError(f"n, the number of judges, must be positive, not {n!r}.")
         return n * totals / (1 if totals.max() < 1.02 else totals.max())
-    # Ones, zeros and halves are also the counts of a single judge.
+    # Cells of only 0, 0.5 and 1 are taken as one judge's counts, and not as proportions.
     if np.allclose(totals[totals > 0], 1, atol=0.02) and (2 * counts % 1).any():
         raise InputError(
             "The matrix holds proportions, so give the number of judges with ", Setting("n"), "."

@@ -19,8 +19,8 @@ MAX_PAIRS = 20_000_000
 
 _YES = {"1", "1.0", "true", "t", "yes", "y", "x", "chosen"}
 _NO = {"0", "0.0", "false", "f", "no", "n", "not chosen"}
-# Fewer sub-queries than this can each hold exactly one choice by coincidence.
-_FEWEST_TELLING_QUERIES = 6
+# With fewer groups than this, each may hold exactly one choice by coincidence.
+_MIN_QUERIES = 6
 
 
 def pairs_from_choices(
@@ -84,7 +84,7 @@ def pairs_from_choices(
     tiebreakers = features if option is None else [option, *features]
     order = _canonical_order(log[tiebreakers], 2 * queries + ~is_chosen)
     winner, loser = (order[rows] for rows in _pair_positions(winners, losers))
-    # The Thue-Morse sequence is balanced and has no period for a splitter to fall in step with.
+    # Sides follow the Thue-Morse sequence: it is balanced and aperiodic, so every fold gets both.
     a_won = np.bitwise_count(np.arange(len(winner))) % 2 == 0
     sides = {"_a": np.where(a_won, winner, loser), "_b": np.where(a_won, loser, winner)}
 
@@ -157,7 +157,7 @@ def _refuse_restarting_ids(
     for name, column in features.items():
         parts = combine_codes(queries, ordered_codes(column))
         ordinary = (np.bincount(parts, is_chosen) == 1) & (np.bincount(parts) > 1)
-        if ordinary.sum() >= _FEWEST_TELLING_QUERIES and ordinary.mean() >= 0.9:
+        if ordinary.sum() >= _MIN_QUERIES and ordinary.mean() >= 0.9:
             raise ValueError(
                 f"The ids in {query!r} restart for each {name!r}, so they join options that were "
                 f"never offered together. Name {name!r} as the user, or make the ids unique."

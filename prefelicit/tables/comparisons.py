@@ -100,9 +100,13 @@ class Comparisons:
         """Return each row's position among the sorted user ids (-1 for none), and those ids."""
         return (np.full(len(self), -1), []) if self.users is None else read_ids(self.users, known)
 
-    def query_codes(self, users: Ints) -> Ints:
-        """Number the queries in sorted order. A query is the rows that share an id and a user."""
-        ids = ordered_codes(self.queries.to_flat_index())
+    def query_codes(self, users: Ints, sort: bool = False) -> Ints:
+        """Number the queries from 0. A query is the rows that share an id and a user.
+
+        With `sort`, which is slower, the numbers do not depend on the order of the rows.
+        """
+        labels = self.queries.to_flat_index()
+        ids = ordered_codes(labels) if sort else pd.factorize(labels)[0]
         # A row without a query shares it with no other.
         return combine_codes(np.where(ids < 0, ids.max() + 1 + np.arange(len(ids)), ids), users)
 

@@ -110,12 +110,14 @@ class Answers:
         if len(self.grades) != n_rows:
             raise ValueError(f"X has {n_rows:,} rows, but y has {len(self.grades):,}.")
 
-    def share_right(self, predicted: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """Return the share of answers whose sign is that of a label predicted on this scale."""
+    def kendall_distance(
+        self, predicted: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> float:
+        """Return the share of answers whose sign is not that of the predicted label."""
         signs = np.sign(self.scale.read(predicted).grades)
         self.require_rows(len(signs))
         weights = read_weights(sample_weight, len(signs))
-        return float(np.average(np.sign(self.grades) == signs, weights=weights))
+        return float(np.average(np.sign(self.grades) != signs, weights=weights))
 
 
 def stated_scale(y: Any, scale: str) -> str:

@@ -1,12 +1,12 @@
 """Matching a name to a header, whatever its letter case and spacing."""
 
-import unicodedata
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from typing import Any
 
 import pandas as pd
 
 from prefelicit.tables.errors import InputError, MissingColumnError, Part, Setting
+from prefelicit.tables.ids import label_key
 from prefelicit.tables.wording import first_few
 
 MAX_NAMES_SHOWN = 20
@@ -18,8 +18,7 @@ def header_key(name: object) -> str:
     >>> header_key(" Travel  TIME ") == header_key("travel_time")
     True
     """
-    words = unicodedata.normalize("NFC", str(name)).casefold().replace("_", " ").split()
-    return " ".join(words)
+    return label_key(str(name).replace("_", " "))
 
 
 def find_header(headers: Collection[Any], name: Hashable) -> Any:
@@ -27,7 +26,7 @@ def find_header(headers: Collection[Any], name: Hashable) -> Any:
     if name in headers:
         return name
     key = header_key(name)
-    matches = [header for header in headers if header_key(header) == key]
+    matches = [header for header in _as_set(headers) if header_key(header) == key]
     if len(matches) > 1:
         raise InputError(
             f"{name!r} could mean the column {matches[0]!r} or {matches[1]!r}. Rename one of them.",
@@ -38,7 +37,7 @@ def find_header(headers: Collection[Any], name: Hashable) -> Any:
 
 def match_headers(headers: Collection[Any], names: Iterable[Hashable]) -> dict[Any, Any]:
     """Return the header of each name that has one. No header serves two names."""
-    wanted = dict.fromkeys(names)
+    headers, wanted = _as_set(headers), dict.fromkeys(names)
     found = {name: name for name in wanted if name in headers}
     if len(found) < len(wanted):
         spare = [header for header in headers if header not in wanted]
@@ -100,3 +99,8 @@ def take_columns(table: pd.DataFrame, names: Sequence[str]) -> list[pd.Series]:
     if missing := [name for name in dict.fromkeys(names) if name not in found]:
         raise missing_columns(table.columns, missing)
     return [table[found[name]] for name in names]
+
+
+def _as_set(headers: Collection[Any]) -> dict[Any, None]:
+    """Return an ordered set. A pandas Index of Arrow strings is slow to loop over."""
+    return dict.fromkeys(headers.tolist() if isinstance(headers, pd.Index) else headers)

@@ -7,7 +7,7 @@ from prefelicit.core.arrays import Ints
 from prefelicit.tables.times import holds_times
 
 # Among fewer values than this, a feature can be all distinct or in order by chance.
-_FEWEST_TELLING = 20
+_MIN_VALUES = 20
 
 
 def holds_ids(column: pd.Series, queries: Ints) -> bool:
@@ -24,14 +24,14 @@ def holds_ids(column: pd.Series, queries: Ints) -> bool:
     of_query[queries] = codes
     n_things = n_queries if (of_query[queries] == codes).all() else len(column)
     if column.dtype.kind != "i":
-        return len(values) >= max(_FEWEST_TELLING, 0.9 * n_things)
+        return len(values) >= max(_MIN_VALUES, 0.9 * n_things)
     if len(values) < max(n_things, 3):
         return False
     steps = np.diff(values)
     if (steps == 1).all() and values[0] in (0, 1):
         return True
-    # No feature rises down the whole file while the options of each query stay together.
+    # A column that rises throughout a file whose queries are contiguous is a running number.
     in_order = (steps > 0).all() and np.count_nonzero(np.diff(queries)) == n_queries - 1
     span = int(values.max()) - int(values.min()) + 1
     dense = span == n_things or (values.min() in (0, 1) and span <= 2 * n_things)
-    return n_things >= _FEWEST_TELLING and bool(in_order or dense)
+    return n_things >= _MIN_VALUES and bool(in_order or dense)

@@ -217,6 +217,6 @@ def _side_by_side(
     X = table[list(names)].rename(columns=names)
     if query is None:
         return X
-    # A row without a query shares it with no other.
+    # A row without a query gets an id of its own.
     codes = ordered_codes(table[query])
     return X.set_axis(np.where(codes < 0, -1 - np.arange(len(X)), codes))

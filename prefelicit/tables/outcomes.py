@@ -24,7 +24,7 @@ _SIDES = [
     ("option 1", "option 2"),
 ]
 _RESULTS = [("true", "false"), ("win", "loss"), ("won", "lost"), ("w", "l"), ("1-0", "0-1")]
-# These say nothing of a and b until the columns' names do.
+# Which of these is a depends on the headers of the two item columns.
 _NAMED_SIDES = [("home", "away"), ("h", "a")]
 _TIES = ["tie", "tied", "draw", "drawn", "equal", "same", "tie bothbad", "both bad", "1/2-1/2"]
 

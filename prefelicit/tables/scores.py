@@ -19,7 +19,7 @@ from prefelicit.tables.ids import warn_of_near_twins
 from prefelicit.tables.roles import find_roles
 from prefelicit.tables.vocabulary import SUMMARIES, USUAL_HEADERS
 
-_FEWEST_TELLING = 20  # among fewer scores, one may stand apart by chance
+_MIN_SCORES = 20  # among fewer scores, one may stand apart by chance
 _NEEDED = ("expert", "project", "score")
 _LONG_FORM = (
     "If each row is one score, name the columns with ",
@@ -75,7 +75,7 @@ def check_typing(scores: pd.DataFrame, scale_is_stated: bool) -> None:
     for role in scores.columns.drop("score"):
         warn_of_near_twins(map(str, scores[role].dropna().unique()), f"The list of {role}s")
     values = pd.to_numeric(scores["score"], errors="coerce").to_numpy(float)
-    if scale_is_stated or len(values) < _FEWEST_TELLING or not np.isfinite(values).all():
+    if scale_is_stated or len(values) < _MIN_SCORES or not np.isfinite(values).all():
         return
     ordered = np.sort(values)
     spare = max(1, len(values) // 50)
@@ -156,7 +156,7 @@ def _totals(cells: pd.DataFrame) -> list[str]:
     for name, column in cells.items():
         others = total - column
         is_mean = np.allclose(column, others / (count - 1), rtol=0, atol=0.051)
-        # An expert who agrees with all the rest also equals their mean, but uses the same marks.
+        # A unanimous expert also equals the others' mean. A computed mean has values of its own.
         own_marks = is_mean and not column.isin(cells.drop(columns=name).to_numpy().ravel()).all()
         if own_marks or np.allclose(column, others):
             found.append(str(name))

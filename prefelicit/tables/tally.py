@@ -16,7 +16,7 @@ from prefelicit.tables.frames import as_pandas
 from prefelicit.tables.grades import GradeScale, read_grades, read_weights, stated_scale
 from prefelicit.tables.ids import encode_ids, id_text
 
-_LONG_COLUMN = 50_000  # from which numbering the two columns of ids side by side pays
+_LONG_COLUMN = 50_000  # rows from which the two columns of ids are numbered in parallel
 
 
 @dataclass(frozen=True)
@@ -129,7 +129,7 @@ def read_tally(
     rows = a, b, outcomes
     shape = len(a_ids), len(b_ids), len(grades)
     if not sides.size and judges is None and np.prod(shape, dtype=float) <= n_rows:
-        # Few items: count before any other pass over the rows.
+        # With few items, counting the distinct rows first shortens every later pass.
         cells = _pack(rows, shape)
         counts: np.ndarray = np.bincount(cells, weights)
         cells = np.flatnonzero(counts)

@@ -32,7 +32,7 @@ def minutes(column: pd.Series) -> Floats:
     codes, distinct = pd.factorize(column)
     texts = pd.Series([str(value) for value in distinct], dtype=object)
     hours, whole, seconds = texts.str.extract(_TIME).to_numpy(dtype=float).T
-    # 59:30 beside 1:02:00 is a stopwatch's, but 0:45 beside it could be a timetable's.
+    # Beside h:mm:ss, two parts could be mm:ss or h:mm, so the mixture is ambiguous.
     short, long = np.isfinite(hours) & np.isnan(seconds), np.isfinite(seconds)
     if short.any() and long.any():
         raise ValueError(

@@ -53,7 +53,7 @@ def write_mlflow_model(
     names = [
         kind if isinstance(kind, str) else f"{kind.__module__}.{kind.__name__}" for kind in trusted
     ]
-    # Local labels, as in 2.1+cpu, are on no index.
+    # Drop local version labels, as in 2.1+cpu, which no package index serves.
     pins = [f"{name}=={version(name).partition('+')[0]}" for name in REQUIREMENTS]
     with tempfile.TemporaryDirectory() as scratch:
         data = Path(scratch, "preferences")

@@ -26,7 +26,7 @@ class ServedModel:
         try:
             return self._answer(options)
         except ValueError as error:
-            # The server tells its client the cause of no other kind of error.
+            # MLflow's server passes only its own exception's message on to the client.
             raise MlflowException.invalid_parameter_value(str(error)) from error
 
     def _answer(self, options: pd.DataFrame) -> pd.DataFrame:

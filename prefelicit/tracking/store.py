@@ -74,7 +74,7 @@ def connect(uri: str) -> Any:
     if database := _database(uri):
         database.parent.mkdir(parents=True, exist_ok=True)
         # MLflow's migrations fail when two processes run them, and cannot recover from Ctrl-C.
-        # So they run in private, and the finished file appears at once.
+        # So run them on a temporary file, which takes the database's name when it is complete.
         with FileLock(f"{database}.lock"):
             if not database.exists():
                 with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:

@@ -42,6 +42,11 @@ def coefficients(model):
     return np.array(moved) - base
 
 
+def test_advice_names_the_commands_own_flags():
+    Path("likert.csv").write_text("time_a,time_b,outcome\n1,2,1\n2,1,5\n")
+    assert "with --answers, from" in train("likert.csv", EXACT, status=1).stderr
+
+
 def test_the_demo_beats_the_linear_logit():
     shutil.copytree(ROOT / "data", "data")
     result = train("--no-track --held-out known --folds 2 --config", ROOT / "configs/routes.yaml")

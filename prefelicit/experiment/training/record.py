@@ -53,6 +53,6 @@ def _digest(path: Path, data: Comparisons) -> str:
     if path.is_file():
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
-    # A pipe cannot be read twice, so the comparisons stand for it.
+    # A pipe cannot be read twice, so hash the comparisons instead.
     rows = pd.util.hash_pandas_object(data.options).to_numpy()
     return hashlib.sha256(rows.tobytes() + data.y.tobytes()).hexdigest()

@@ -48,7 +48,7 @@ def train(log: TrainingLog, config: TrainConfig, tell: Tell) -> Training:
         try:
             test = run_test()
         except ValueError as error:
-            # The whole table fits, so a fold that is too small to fit must not cost the model.
+            # A fold may be too small to fit. Keep the model, which was fitted on all the rows.
             cause = error.args if isinstance(error, InputError) else [str(error)]
             tell("Warning: There are no held-out figures. ", *cause)
     return Training(config, log, model, test)
