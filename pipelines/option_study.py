@@ -172,7 +172,8 @@ def crossover(curve: pd.DataFrame) -> float:
     gains = np.log(curve.error_fewer / curve.error_more)
     fit = np.polynomial.Polynomial.fit(np.log(sizes), gains, 2, w=np.sqrt(curve.fitted))
     fit = fit.trim(1e-9)  # a leading coefficient that is only rounding makes the roots inexact
-    roots = [np.exp(r.real) for r in fit.roots() if not r.imag and fit.deriv()(r.real) > 0]
+    zeros = fit.roots().astype(complex)
+    roots = [np.exp(r.real) for r in zeros if not r.imag and fit.deriv()(r.real) > 0]
     return roots[0] if roots and sizes.min() <= roots[0] <= sizes.max() else np.nan
 
 

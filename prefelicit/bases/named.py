@@ -107,7 +107,8 @@ class PolynomialBasis(_TensorBasis):
     _symbol = "P"
 
     def _axis_functions(self, scaled: Floats, top: int) -> Floats:
-        functions = np.moveaxis(np.polynomial.legendre.legvander(2 * scaled - 1, top), -1, 0)
+        legendre: np.ndarray = np.polynomial.legendre.legvander(2 * scaled - 1, top)
+        functions = np.moveaxis(legendre, -1, 0)
         functions *= np.sqrt(2 * np.arange(top + 1) + 1)[:, None, None]
         return functions
 

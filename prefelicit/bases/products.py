@@ -8,7 +8,7 @@ from prefelicit.core.arrays import Floats, Ints
 _LOOP_FROM = 1_500
 
 
-def chebyshev(values: Floats, top: int) -> Floats:
+def chebyshev(values: Floats, top: int) -> np.ndarray:
     """Return cos(k arccos(values)) for k = 0..top, along a new first axis."""
     return np.moveaxis(np.polynomial.chebyshev.chebvander(values, top), -1, 0)
 

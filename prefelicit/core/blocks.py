@@ -34,7 +34,7 @@ class _StoredGram:
 
     def suits(self, terms: Terms) -> bool:
         drift = np.abs(terms.curvature - self.curvature).sum()
-        return (
+        return bool(
             self.uses < _STALE_USES
             and self.n_couplings == len(terms.couplings)
             and drift <= _STALE_DRIFT * terms.curvature.sum()

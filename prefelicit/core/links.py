@@ -114,7 +114,7 @@ class BlurredLogit(Link):
         return np.logaddexp.reduce(parts)
 
     def log_pdf(self, z: Floats) -> Floats:
-        return np.logaddexp.reduce(self._log_densities(z))
+        return np.asarray(np.logaddexp.reduce(self._log_densities(z)))
 
     def log_pdf_slope(self, z: Floats) -> Floats:
         posterior = special.softmax(self._log_densities(z), axis=0)

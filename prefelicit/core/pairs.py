@@ -61,7 +61,7 @@ class EncodedPairs:
             return self
         rows = np.arange(len(self))
         if self.users is not None:
-            stride = min(len(self) // most, self.users.max() // _LEAST_USERS)
+            stride = min(len(self) // most, int(self.users.max()) // _LEAST_USERS)
             rows = rows[self.users % max(stride, 1) == 0]
         if len(rows) > 2 * most or self.users is None:
             rows = rows[np.arange(most) * len(rows) // most]

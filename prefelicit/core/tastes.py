@@ -128,7 +128,7 @@ class Tastes(Approximation):
 
 def _batches(counts: Ints) -> list[_Batch]:
     starts = np.r_[0, np.cumsum(counts)]
-    edges = np.flatnonzero(np.diff(counts, prepend=0, append=0))
+    edges = np.flatnonzero(np.diff(counts, prepend=0, append=0)).tolist()
     batches = []
     for first, last in pairwise(edges):
         size = max(_BLOCK_ROWS // counts[first], 1)
@@ -138,7 +138,7 @@ def _batches(counts: Ints) -> list[_Batch]:
     return batches
 
 
-def _inverse_lower(lower: Floats) -> Floats:
+def _inverse_lower(lower: Floats) -> np.ndarray:
     """Invert stacked triangular matrices; for many small ones, substitution beats LAPACK."""
     width = lower.shape[-1]
     if len(lower) < 4 * width:

@@ -187,7 +187,7 @@ def _products(axis: Callable[[Floats, int], Floats], orders: Ints, points: Float
     return terms
 
 
-def _legendre(x: Floats, size: int) -> Floats:
+def _legendre(x: Floats, size: int) -> np.ndarray:
     return np.polynomial.legendre.legvander(2 * x - 1, size - 1)
 
 

@@ -33,7 +33,7 @@ class MarkPredictor:
     def predict(self, expert: Ints, row: Ints) -> Floats:
         marks = np.arange(self.levels.shape[1])
         distinct, position = np.unique(self.spreads[expert], return_inverse=True)
-        expected = np.exp(log_bell(marks, distinct[:, None], marks[-1])) @ marks
+        expected = np.exp(log_bell(marks, distinct[:, None], len(marks) - 1)) @ marks
         return np.einsum("ij,ij->i", self.levels[row], expected[position])
 
 

@@ -31,7 +31,7 @@ class Jury:
     def n_authors(self) -> int:
         return int(self.author.max()) + 1
 
-    def by_expert(self, values: Floats) -> Floats:
+    def by_expert(self, values: np.ndarray) -> Floats:
         """Sum values of shape (..., n_scores) for each expert."""
         return group_sums(values, self.expert, self.n_experts)
 

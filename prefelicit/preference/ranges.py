@@ -32,7 +32,7 @@ class Ranges:
         linear = np.concatenate(columns)
         weighted = linear * data.counts
         targets = np.hstack([weighted @ np.atleast_2d(each).T for each in margins])
-        slopes = np.linalg.lstsq(weighted @ linear.T, targets, rcond=1e-12)[0]
+        slopes: np.ndarray = np.linalg.lstsq(weighted @ linear.T, targets, rcond=1e-12)[0]
         return cls(numbers, slopes[: len(numbers)].T)
 
     def clip(self, options: Floats) -> Floats:

@@ -68,7 +68,7 @@ class Graph:
         """Skip conjugate gradients, if the items can be ordered into a narrow band."""
         self.use_band = self.n_items > DENSE_ITEMS and self.band is not None
 
-    def adjacency(self, weights: Floats) -> sparse.csr_array:
+    def adjacency(self, weights: np.ndarray) -> sparse.csr_array:
         return sparse.csr_array((weights, *self._pattern), shape=(self.n_items, self.n_items))
 
     def incidence(self, weights: Floats) -> sparse.csc_array:

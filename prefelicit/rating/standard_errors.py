@@ -109,6 +109,6 @@ def _sampler(graph: Graph, weights: Floats, ridge: float) -> Callable[[], Floats
     return draw
 
 
-def _signs(rng: np.random.Generator, n_rows: int, n_columns: int = _BATCH) -> Floats:
+def _signs(rng: np.random.Generator, n_rows: int, n_columns: int = _BATCH) -> np.ndarray:
     bits = np.unpackbits(rng.integers(256, size=n_rows * n_columns // 8, dtype=np.uint8))
     return (2 * bits.view(np.int8) - 1).astype(np.float32).reshape(n_rows, n_columns)

@@ -74,7 +74,7 @@ def read_matrix(matrix: Any) -> tuple[Floats, pd.Index]:
     np.fill_diagonal(cells, 0)
     wrong = (cells < 0) | np.isinf(cells) | (np.isnan(cells) & table.notna().to_numpy())
     if wrong.any():
-        i, j = np.argwhere(wrong)[0]
+        i, j = np.argwhere(wrong)[0].tolist()
         raise ValueError(
             f"The cell for {name_pair(items, i, j)} holds {str(table.iat[i, j])!r}. "
             "Cells must be finite numbers, and not negative."

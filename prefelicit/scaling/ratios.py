@@ -88,7 +88,7 @@ def _log_ratios(ratios: Any) -> tuple[Floats, pd.Index]:
     larger, smaller = np.maximum(cells, cells.T), np.minimum(cells, cells.T)
     wrong = np.abs(smaller - 1 / larger) > 2 * _ROUNDING
     if wrong.any():
-        i, j = np.argwhere(wrong)[0]
+        i, j = np.argwhere(wrong)[0].tolist()
         raise InputError(
             f"The ratios for {name_pair(items, i, j)} are {cells[i, j]:g} and {cells[j, i]:g}, "
             "which are not reciprocal. For a matrix of counts, use ",

@@ -211,7 +211,7 @@ def _check_direction(labels: Floats, scale: GradeScale) -> None:
 
 
 def _only_zero_and_one(labels: Floats) -> bool:
-    return labels.min(initial=0) >= 0 and bool(((labels == 0) | (labels == 1)).all())
+    return bool(labels.min(initial=0) >= 0 and ((labels == 0) | (labels == 1)).all())
 
 
 def _no_direction(labels: Floats) -> InputError:

@@ -186,7 +186,7 @@ def _tally(
         changes[1:] |= column[1:] != column[:-1]
     starts = np.flatnonzero(changes)
     if weights is None:
-        totals = np.diff(starts, append=len(keys))
+        totals: np.ndarray = np.diff(starts, append=len(keys))
     else:
         totals = np.add.reduceat(weights[order], starts)
     first, second, levels = _unpack(keys.take(starts), shape)

@@ -85,4 +85,4 @@ class Shape:
 
 
 def _softplus(values: Floats) -> Floats:
-    return np.maximum(values, 0) + np.log1p(np.exp(-np.minimum(np.abs(values), 40)))
+    return np.maximum(values, 0) + np.log1p(np.exp(-np.abs(values).clip(max=40)))
