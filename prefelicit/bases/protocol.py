@@ -5,7 +5,7 @@ from typing import NamedTuple, Protocol
 from prefelicit.core.arrays import Floats
 
 Factor = tuple[object, ...]
-ALWAYS = 30.0
+ALWAYS = 30.0  # the log-odds of a coefficient that is never zero
 
 
 class CoefficientPrior(NamedTuple):

@@ -86,7 +86,7 @@ class Functions:
         values = self.lift(options[:, sample])
         self.centres, spreads = values.mean(axis=1), values.std(axis=1)
         spreads[: len(self.numbers)] = options[self.numbers].std(axis=1)
-        # A level keeps the size of a two-level category's, or a rare one would count for much.
+        # Levels are not standardised one by one, which would give a rare level a large effect.
         levels = slice(len(self.numbers), len(self.numbers) + self.levels.shape[1])
         sizes = np.ones(len(spreads))
         sizes[levels] = spreads[levels] * np.sqrt(2)

@@ -23,7 +23,7 @@ _FROM_FEATURES: Shapes = {
     (0.7, 0.3, 0.7, 0, 0.05): 0.07,
     (0.5, 0.3, 0.3, 0, 0.8): 0.02,
 }
-# A few options, or named ones, have more to them than their columns say.
+# Among few options, more of the utility is likely to be unexplained by the features.
 _FROM_FEW: Shapes = dict(zip(_FROM_FEATURES, [0.35, 0.15, 0.1, 0.4], strict=True))
 _FROM_NAMES: Shapes = {(0, 0, 0, 0, 1.0): 1.0}
 _FEW = 30
@@ -63,7 +63,7 @@ def from_model(spread: float, knows_tastes: bool, monotone: bool) -> Hypotheses:
     odds = _ODDS_WITH_TASTES if knows_tastes else _ODDS_WITHOUT_TASTES
     prior = _crossed(dict(zip(_FROM_MODEL, odds, strict=True)), _MODEL_NOISES, max(spread, 1.0))
     if monotone:
-        # An option's own appeal could lift it above a cheaper twin.
+        # An option's own term could rank it above a cheaper copy of itself.
         prior.variances[:, OWN] = 0
     return prior
 

@@ -8,7 +8,7 @@ from prefelicit.core.arrays import Floats, Ints
 
 _LOGISTIC_VARIANCE = 2.9  # of the normal nearest to the logistic
 _BELL = float(np.pi * np.log(2) / 2)
-# Questions suit more noise than is believed: an easy one wastes less than a coin toss does.
+# Assume more noise than is estimated: a question that is too easy wastes less than one too hard.
 _CAUTION = 1.6
 _N_DRAWS = 2_000
 

@@ -1,7 +1,7 @@
 """Rows that are not independent count for less.
 
-The pairs from one choice among several options share its luck, and a weight may stand for one
-answer many times over. Counted in full, they would make noise look like evidence.
+The pairs from one choice among several options share the chosen option's noise, and a weight may
+repeat one answer many times. Counted in full, they would make noise look like evidence.
 """
 
 from dataclasses import replace

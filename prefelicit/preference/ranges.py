@@ -1,4 +1,4 @@
-"""Beyond the training range a utility holds its shape and continues along its overall trend."""
+"""Extrapolation: beyond the training range, a utility continues along its linear trend."""
 
 from dataclasses import dataclass
 

@@ -1,6 +1,6 @@
 """A smooth trend in the prior's mean, for items that line up in a chain.
 
-Where only near-equals meet, every result looks like a toss-up. A prior of independent strengths
+Where only items of similar strength meet, every win rate is near a half. A prior of independent strengths
 would learn a tiny width and flatten the chain, although its ends may lie far apart.
 """
 

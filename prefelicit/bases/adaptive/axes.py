@@ -84,7 +84,7 @@ def _best_warp(values: Floats, weights: Floats) -> tuple[float, float]:
     above = spots[spots > spots[0]]
     if not len(above):
         return 0.0, _UNWARPED
-    # No narrower than the gap to the lower values, or a spike at the minimum would win alone.
+    # Bound the width from below, or many equal values at the minimum would drive it to zero.
     narrowest = (above[len(above) // 5] - spots[0]) / 2
     centres = np.array([0.0, spots[len(spots) // 2]])[:, None]
     widths = np.geomspace(narrowest, 1, 12)

@@ -71,7 +71,7 @@ def prior_of(column: Column, kind: str, inputs: tuple[int, ...]) -> CoefficientP
     odds = {family: 1.5, term: 2.0} | {("variable", index): 1.0 for index in inputs}
     orders = [atom.detail for atom in column if atom.kind == CURVE]
     if len(column) + sum(orders) - len(orders) > 2:
-        # Past second order, expect few terms, but large enough to tell from zero.
+        # Past second order the prior is sparser, with a wider slab so that the two are distinct.
         log_variance, log_odds = log_variance + 1, log_odds - 2
         odds[("high", len(inputs) > 1)] = 2.5
     roughness = math.log(max(math.prod(orders) / (2 if kind == "smooth" else 1), 1))
