@@ -1,7 +1,7 @@
 """A smooth trend in the prior's mean, for items that line up in a chain.
 
-Where only items of similar strength meet, every win rate is near a half. A prior of independent strengths
-would learn a tiny width and flatten the chain, although its ends may lie far apart.
+Where only items of similar strength meet, every win rate is near a half. A prior of independent
+strengths would learn a tiny width and flatten the chain, although its ends may lie far apart.
 """
 
 import numpy as np
