@@ -13,9 +13,11 @@ from prefelicit.core.arrays import Floats, Ints
 from prefelicit.preference.contrasts import Contrasts, Probe, Step
 from prefelicit.preference.model import UtilityModel
 from prefelicit.preference.reader import TableReader
+from prefelicit.preference.shapley import find_opponents, shapley_values
 from prefelicit.preference.voting import VotingModel
 from prefelicit.tables.encoding import Variable
 from prefelicit.tables.grades import Answers
+from prefelicit.tables.queries import combine_codes, read_queries
 
 _SMALLEST_PROBABILITY = 1e-6
 _SHUFFLED_ROWS = 10_000
@@ -40,6 +42,38 @@ class Explanations:
         def _logistic(self, purpose: str) -> UtilityModel: ...
         def _answers(self, y: ArrayLike) -> Answers: ...
         def _pairs(self, X: Any) -> tuple[Floats, Floats, Ints]: ...
+        def _user_codes(self, users: pd.Series | None, n_rows: int) -> tuple[Ints, Ints]: ...
+
+    def explain(self, options: Any, query: str | None = None) -> pd.DataFrame:
+        """Return each feature's part in each option's lead or lag, for the rows of `rank`.
+
+        A query's first option is compared with the runner-up, and every other with the first.
+        `against` holds that option's label in the index, or a gap if there is no other. The
+        parts are Shapley values, and add up to the difference in utility. Context, or the user,
+        has a column only if it differs between options that are compared.
+        """
+        check_is_fitted(self)
+        reader, table = self.reader_, self.reader_.option_table(options)
+        users, known_users = self._user_codes(reader.users(table), len(table))
+        queries = np.zeros(len(table), dtype=int)
+        if query is not None:
+            queries = combine_codes(read_queries(table, query), users)
+
+        def utility(rows: Floats) -> Floats:
+            return self.model_.utility(rows[:-1], rows[-1].astype(int))
+
+        encoded = np.vstack([reader.options(table), known_users])
+        opponents = find_opponents(encoded, utility(encoded), queries)
+        # A number and the marker of its gaps share a column, and so are one player.
+        columns = pd.Series([*(variable.column for variable in reader.variables), reader.user])
+        players, names = columns.factorize(use_na_sentinel=False)
+        parts = shapley_values(utility, encoded, encoded[:, opponents], players)
+        shown = names.isin(reader.layout.features) | parts.any(axis=0)
+        result = pd.DataFrame(parts[:, shown], table.index, names[shown])
+        against = pd.Series(table.index.to_flat_index()[opponents]).convert_dtypes()
+        against = against.mask(opponents == np.arange(len(table)))
+        result.insert(0, "against", against.array, allow_duplicates=True)
+        return result
 
     def utility_curve(
         self,
