@@ -37,6 +37,7 @@ _ID = re.compile(
 _LABEL = re.compile(
     "(.* )?(code|name|version)|item|model|expert|judge|project|author|left|right|winner|loser"
 )
+_AVAILABILITY = re.compile("(is ?|alt )?(av|avl|avail|available|availability|offered)( sp| rp)?")
 
 
 def is_id_header(header: str) -> bool:
@@ -56,6 +57,15 @@ def is_label_header(header: str) -> bool:
     [True, True, False]
     """
     return is_id_header(header) or bool(_LABEL.fullmatch(_words(header)))
+
+
+def is_availability_header(header: str) -> bool:
+    """Whether a header names the column that says which options were offered.
+
+    >>> [is_availability_header(header) for header in ("AV", "isAvailable", "seats_available")]
+    [True, True, False]
+    """
+    return bool(_AVAILABILITY.fullmatch(_words(header)))
 
 
 def _words(header: str) -> str:

@@ -129,3 +129,80 @@ def test_too_many_pairs_are_refused_before_they_are_made():
 def test_mistakes_name_their_place(log, message):
     with pytest.raises(ValueError, match=message):
         pair_up(log)
+
+
+def winners_and_losers(X, y, name="row"):
+    a, b = X[f"{name}_a"], X[f"{name}_b"]
+    return sorted(zip(*np.where(y > 0, [a, b], [b, a]), strict=True))
+
+
+@pytest.mark.filterwarnings("ignore:Of .* queries")
+@given(st.integers(0, 10_000))
+def test_partial_rankings_with_ties_match_a_loop_whatever_the_row_order(seed):
+    random = np.random.default_rng(seed)
+    places = random.choice([1, 2, 2.5, 7, np.nan], 40)
+    log = pd.DataFrame({"query": random.integers(0, 8, 40), "place": places, "row": range(40)})
+    last = np.nan_to_num(places, nan=8)
+    expected = [
+        (winner, loser)
+        for winner in range(40)
+        for loser in range(40)
+        if log["query"][winner] == log["query"][loser] and last[winner] < last[loser]
+    ]
+    X, y = pairs_from_choices(log, rank="place")
+    assert winners_and_losers(X, y) == expected
+    assert abs(y.sum()) <= 1
+
+    graded = log.assign(place=8 - places).sample(frac=1, random_state=seed)
+    pd.testing.assert_frame_equal(pairs_from_choices(graded, relevance="place")[0], X)
+
+
+def test_a_best_worst_task_leaves_the_middle_options_uncompared():
+    log = pd.DataFrame({"query": 1, "best": [0, 1, 0, 0], "worst": [0, 0, 1, 0], "row": range(4)})
+    X, y = pairs_from_choices(log, chosen="best", worst="worst")
+    assert winners_and_losers(X, y) == [(0, 2), (1, 0), (1, 2), (1, 3), (3, 2)]
+
+
+def test_the_choice_is_no_feature_of_a_ranking():
+    X, _ = pair_up(small_log(place=[2, 1, 3, 2, 1]), rank="place")
+    assert list(X.columns) == ["user", "time_a", "time_b", "mode_a", "mode_b"]
+
+
+def test_unavailable_rows_were_not_offered():
+    log = small_log(avail=[1, 1, 0, 1, 1], chosen=[0, 1, None, 0, 1])
+    expected, _ = pair_up(small_log().drop(index=2))
+    pd.testing.assert_frame_equal(pair_up(log, available="avail")[0], expected)
+    with pytest.warns(UserWarning, match="'avail' is read as availability"):
+        pd.testing.assert_frame_equal(pair_up(log)[0], expected)
+    assert "avail_a" in pair_up(small_log(avail=[1, 1, 0, 1, 1]), available=False)[0]
+    assert "available_a" in pair_up(small_log(available=[12, 0, 3, 1, 40]))[0]
+
+
+def test_a_weight_stays_one_column():
+    X, _ = pair_up(small_log(w=[2, 2, 2, 0.5, 0.5]), weight="w")
+    assert X.pop("w").tolist() == [2, 2, 0.5]
+    pd.testing.assert_frame_equal(X, pair_up(small_log())[0])
+
+
+@pytest.mark.parametrize(
+    ("role", "values", "message"),
+    [
+        ("available", [1, 0, 1, 1, 1], "'chosen' has an answer .* not available, in row 1"),
+        ("available", [1, 1, None, 1, 1], "'c' is blank in row 2"),
+        ("rank", [1, 2, 0, 1, 2], "'c' is below 1 in row 2"),
+        ("rank", [1, 2, "last", 1, 2], "'c' holds 'last' in row 2"),
+        ("relevance", [0, 2, None, 1, 2], "'c' is blank in row 2"),
+        ("worst", [0, 1, 0, 1, 0], "'c' marks the best option in row 1"),
+        ("weight", [1, 1, 2, 1, 1], "'c' changes within a query in row 2"),
+        ("weight", [1, 1, 1, -1, -1], "'c' holds '-1' in row 3"),
+        ("weight", [1, 1, 1, None, None], "'c' is blank in row 3"),
+    ],
+)
+def test_mistakes_in_other_roles_name_their_place(role, values, message):
+    with pytest.raises(ValueError, match=message):
+        pair_up(small_log(c=values), **{role: "c"})
+
+
+def test_a_log_has_one_kind_of_answer():
+    with pytest.raises(ValueError, match="rank= or relevance=, not both"):
+        pair_up(small_log(), rank="time", relevance="chosen")
