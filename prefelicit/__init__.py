@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from prefelicit.rating import PairedComparisonModel
     from prefelicit.tables.choices import pairs_from_choices
     from prefelicit.tables.outcomes import as_grades
+    from prefelicit.tables.wide import choices_from_wide
 
 # Names load on first use, so that the command starts without scikit-learn or pandas.
 _HOMES = {
@@ -38,6 +39,7 @@ _HOMES = {
     "PreferenceClassifier": "preference",
     "SplineBasis": "bases.named",
     "as_grades": "tables.outcomes",
+    "choices_from_wide": "tables.wide",
     "kendall_distance": "evaluation.metrics",
     "kendall_scorer": "evaluation.metrics",
     "load": "files",
@@ -63,6 +65,7 @@ __all__ = [
     "PreferenceClassifier",
     "SplineBasis",
     "as_grades",
+    "choices_from_wide",
     "kendall_distance",
     "kendall_scorer",
     "load",

@@ -23,6 +23,62 @@ TABLE = click.Path(dir_okay=False, allow_dash=True)
 _SETTINGS = "prefelicit.reading"
 
 
+def split_commas(ctx: click.Context, option: click.Parameter, values: tuple[str, ...]) -> list[str]:
+    return [part.strip() for value in values for part in value.split(",") if part.strip()]
+
+
+def list_option(
+    flag: str, text: str, metavar: str = "COLUMN,...", callback: Any = split_commas
+) -> Any:
+    return click.option(flag, metavar=metavar, multiple=True, callback=callback, help=text)
+
+
+def log_options(command: Command) -> Command:
+    """Add the options that describe a log's layout. Each is a field of `LogColumns`."""
+    columns = {
+        "--query": "What groups the options offered together.",
+        "--chosen": "One row per option: 1 or yes where chosen.",
+        "--rank": "One row per option: its rank, where 1 is the best.",
+        "--relevance": "One row per option: its grade, where more is better.",
+        "--worst": "With --chosen: 1 or yes for the worst option.",
+        "--outcome": "Several options in a row: which one won.",
+        "--user": "Who chose, for personal tastes.",
+        "--option": "The option's label, which is no feature.",
+        "--available": "0 or no where an option was not offered.",
+        "--weight": "How many queries each one counts as.",
+    }
+    options = [
+        *(click.option(flag, metavar="COLUMN", help=text) for flag, text in columns.items()),
+        list_option(
+            "--alternatives",
+            "Each outcome, and its option's name in the headers.",
+            "CODE=NAME,...",
+            _codes,
+        ),
+        click.option(
+            "--suffixes", nargs=2, metavar="A B", help="Endings of twin columns, if not found."
+        ),
+        list_option("--answers", "Every outcome, from best for a to best for b.", "LABEL,..."),
+        click.option(
+            "--scale",
+            metavar="NAME",
+            help="Outcomes are signed (0 is a tie), binary (0: b won) or names (the winner's).",
+        ),
+        click.option("--max-pairs", type=int, help="Refuse a log that gives more pairs than this."),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def _codes(ctx: click.Context, option: click.Parameter, values: tuple[str, ...]) -> dict[str, str]:
+    parts = [value.split("=") for value in split_commas(ctx, option, values)]
+    codes = {part[0].strip(): part[-1].strip() for part in parts}
+    if len(codes) < len(parts) or not all(len(part) <= 2 and all(part) for part in parts):
+        raise click.BadParameter("give each option once, as in 1=TRAIN,2=CAR or train,car.")
+    return codes
+
+
 def reading_options(command: Command) -> Command:
     """Add the options that settle how a file is read. They reach `read_input` by themselves."""
     options: dict[str, dict[str, Any]] = {

@@ -7,7 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from prefelicit.cli.inputs import TABLE, read_input, reading_options, take_text_flags
+from prefelicit.cli.inputs import (
+    TABLE,
+    list_option,
+    log_options,
+    read_input,
+    reading_options,
+    split_commas,
+    take_text_flags,
+)
 from prefelicit.cli.output import print_table, say
 from prefelicit.tables.errors import Setting
 
@@ -19,20 +27,12 @@ _CLEAR_FREEDOM = 0.5
 _TERMS_SHOWN = 6
 
 
-def _listed(ctx: click.Context, option: click.Parameter, values: tuple[str, ...]) -> list[str]:
-    return [part.strip() for value in values for part in value.split(",") if part.strip()]
-
-
 def _directions(ctx: click.Context, option: click.Parameter, values: tuple[str, ...]) -> Any:
     signs = {"-1": -1, "1": 1, "+1": 1}
-    parts = [value.rpartition("=") for value in _listed(ctx, option, values)]
+    parts = [value.rpartition("=") for value in split_commas(ctx, option, values)]
     if not all(name and sign in signs for name, _, sign in parts):
         raise click.BadParameter("write FEATURE=-1 where more is never better, or FEATURE=1.")
     return {name: signs[sign] for name, _, sign in parts}
-
-
-def _list_option(flag: str, text: str, metavar: str = "COLUMN,...") -> Any:
-    return click.option(flag, metavar=metavar, multiple=True, callback=_listed, help=text)
 
 
 @click.command()
@@ -41,21 +41,12 @@ def _list_option(flag: str, text: str, metavar: str = "COLUMN,...") -> Any:
 @click.option("--report", metavar="FILE.html", help="Also write a page of what the model learned.")
 @click.option("--price", metavar="FEATURE", help="What the report counts trade-offs in.")
 @click.option("--config", "path", type=Path, metavar="FILE", help="YAML settings; flags win.")
-@click.option("--query", metavar="COLUMN", help="What groups the options offered together.")
-@click.option("--chosen", metavar="COLUMN", help="One row per option: 1 or yes where chosen.")
-@click.option("--outcome", metavar="COLUMN", help="One row per comparison: which side won.")
-@click.option("--user", metavar="COLUMN", help="Who chose, to learn personal tastes.")
-@click.option("--option", metavar="COLUMN", help="The option's label, which is no feature.")
-@_list_option("--features", "Use only these features and context.")
-@_list_option("--ignore", "Leave these columns out.")
-@_list_option("--keep", "Use these columns although they look like ids.")
-@click.option("--suffixes", nargs=2, metavar="A B", help="Endings of twin columns, if not found.")
-@_list_option("--answers", "Every outcome, from best for a to best for b.", "LABEL,...")
-@click.option(
-    "--scale",
-    metavar="NAME",
-    help="Outcomes are signed (0 is a tie), binary (0: b won) or names (the winner's).",
-)
+@log_options
+@click.option("--position", metavar="COLUMN", help="Each option's place in the list shown.")
+@click.option("--time", metavar="COLUMN", help="When it was asked; the latest queries are tested.")
+@list_option("--features", "Use only these features and context.")
+@list_option("--ignore", "Leave these columns out.")
+@list_option("--keep", "Use these columns although they look like ids.")
 @click.option("--basis", metavar="NAME", help="auto, linear, polynomial, fourier, haar or spline.")
 @click.option("--dimension", type=int, help="How many functions a named basis has.")
 @click.option("--classifier", metavar="NAME", help="logistic or forest.")
@@ -69,7 +60,6 @@ def _list_option(flag: str, text: str, metavar: str = "COLUMN,...") -> Any:
 )
 @click.option("--held-out", metavar="WHO", help="Test on new users, known users, both or none.")
 @click.option("--folds", type=int, help="Folds of the held-out test.  [default: 5]")
-@click.option("--max-pairs", type=int, help="Refuse a log that gives more pairs than this.")
 @click.option("--seed", type=int, help="The model's random state.  [default: 0]")
 @click.option("--n-jobs", type=int, help="Processes for folds and grids; -1 is one a core.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run folds and grids on this Dask cluster.")
@@ -82,6 +72,7 @@ def command(path: Path | None, **flags: Any) -> None:
     \b
     One row per option:      train trips.csv --query trip --chosen taken --out m.skops
     One row per comparison:  train survey.csv --outcome choice --user ID --out m.skops
+    One row per query:       train modes.csv --outcome CHOICE --alternatives 1=BUS,2=CAR ...
     Settings in a file:      train --config configs/routes.yaml
     """
     from prefelicit.experiment.training.config import configure
@@ -122,6 +113,12 @@ def _tell_columns(log: TrainingLog) -> None:
     for column, role, note in log.account.itertuples(index=False):
         advice = "; --keep uses it" * (note == LOOKS_LIKE_IDS)
         say(f"  {column:{width}}  {role:14}  {note}{advice}".rstrip())
+    for role, name in log.unused_roles.items():
+        say(
+            f"Warning: The column {name!r} is read as a feature. If it is none, add ",
+            Setting(role, name),
+            "; if it is one, --keep it.",
+        )
     if log.unused_user:
         say(
             f"Warning: The column {log.unused_user!r} is not used, so one person's choices are "

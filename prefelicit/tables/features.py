@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+import numpy as np
 import pandas as pd
 
 from prefelicit.core.arrays import Ints
@@ -11,11 +12,12 @@ from prefelicit.tables.errors import (
     Setting,
 )
 from prefelicit.tables.headers import find_header, require_header
-from prefelicit.tables.identifiers import holds_ids
+from prefelicit.tables.identifiers import holds_alternatives, holds_ids
 from prefelicit.tables.roles import suggested_columns
+from prefelicit.tables.slates import Slates
 from prefelicit.tables.times import holds_times
 from prefelicit.tables.twins import Sides
-from prefelicit.tables.vocabulary import is_id_header
+from prefelicit.tables.vocabulary import is_alternative_header, is_id_header
 
 LOOKS_LIKE_IDS = "its values look like ids"
 
@@ -59,6 +61,24 @@ def why_no_feature(name: str, columns: list[pd.Series], queries: Ints) -> str | 
     return None
 
 
+def find_alternatives(slates: Slates, names: Collection[str]) -> set[str]:
+    """Return those of `names` whose codes stand for named options, such as modes of travel."""
+    rows = slates.rows
+    texts = [name for name in names if rows[name].dtype.kind == "O" and not is_id_header(name)]
+    return {
+        name
+        for name in names
+        if is_alternative_header(name)
+        and holds_alternatives(rows[name], slates.queries, slates.gains)
+        and not any(_same_labels(rows[name], rows[other]) for other in texts if other != name)
+    }
+
+
+def _same_labels(first: pd.Series, second: pd.Series) -> bool:
+    """Whether two columns differ only in spelling, as `mode_id` and `mode` would."""
+    return np.array_equal(pd.factorize(first)[0], pd.factorize(second)[0])
+
+
 def require_features(used: Groups, unused: Collection[str], n_headers: int) -> None:
     if all(len(headers) < n_headers for headers in used.values()):
         ignored: list[Part] = [
@@ -90,19 +110,18 @@ def refuse_lone_twins(used: Groups, sides: Sides, keep: Sequence[str]) -> None:
 
 
 def with_categories(table: pd.DataFrame, used: Groups, as_text: set[str]) -> pd.DataFrame:
-    """Mark what was read as text, so that the model takes codes such as 1 and 2 for labels too."""
+    """Mark text and `as_text`, so that the model takes codes such as 1 and 2 for labels too."""
     texts = [
         header
         for name, headers in used.items()
         if name in as_text or not any(holds_times(table[header]) for header in headers)
         for header in headers
-        if table[header].dtype.kind == "O"
+        if name in as_text or table[header].dtype.kind == "O"
     ]
     return table.astype(dict.fromkeys(texts, "category"))
 
 
-def describe_feature(table: pd.DataFrame, name: str, headers: tuple[str, ...]) -> str:
-    columns = [table[header] for header in headers]
+def describe_feature(columns: list[pd.Series]) -> str:
     if all(column.dtype.kind == "b" for column in columns):
         kind = "yes or no"
     elif all(column.dtype.kind in "biuf" for column in columns):
@@ -113,4 +132,4 @@ def describe_feature(table: pd.DataFrame, name: str, headers: tuple[str, ...]) -
         n_levels = pd.concat(columns).nunique()
         kind = f"category of {n_levels:,} level{'s' * (n_levels != 1)}"
     gaps = ", with gaps" if any(column.hasnans for column in columns) else ""
-    return kind + gaps + (f", called {name}" if len(headers) == 2 else "")
+    return kind + gaps

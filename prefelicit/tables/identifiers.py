@@ -3,11 +3,26 @@
 import numpy as np
 import pandas as pd
 
-from prefelicit.core.arrays import Ints
+from prefelicit.core.arrays import Floats, Ints
+from prefelicit.tables.queries import combine_codes
+from prefelicit.tables.slates import count_below
 from prefelicit.tables.times import holds_times
 
 # Among fewer values than this, a feature can be all distinct or in order by chance.
 _MIN_VALUES = 20
+_MAX_CONSTANTS = 30
+
+
+def holds_alternatives(column: pd.Series, queries: Ints, gains: Floats) -> bool:
+    """Whether a column holds a few labels that recur across queries, but never within one."""
+    codes, labels = pd.factorize(column)
+    if codes.min() < 0 or not 1 < len(labels) <= min(_MAX_CONSTANTS, len(column) / 2):
+        return False
+    if combine_codes(queries, codes).max() + 1 < len(column):
+        return False
+    # A label that always wins shows a file that lists each choice first: it would leak the answer.
+    beaten = count_below(queries, -gains) > 0
+    return bool(np.bincount(codes, beaten)[np.bincount(codes) > (queries.max() + 1) / 2].all())
 
 
 def holds_ids(column: pd.Series, queries: Ints) -> bool:

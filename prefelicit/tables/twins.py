@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from prefelicit.tables.errors import (
     InputError,
     Setting,
-    listed,
 )
 from prefelicit.tables.headers import header_key
 
@@ -75,6 +74,8 @@ def find_sides(headers: Sequence[str], suffixes: tuple[str, str] | None) -> Side
             "No two columns are one feature of the two options, as time_a and time_b would be. "
             "Name their endings with ",
             Setting("suffixes"),
+            ", or each option's code and name with ",
+            Setting("alternatives", "1=TRAIN,2=CAR"),
             f". The columns are: {', '.join(headers)}.",
         )
     sides, twins = found[0]
@@ -89,15 +90,19 @@ def find_sides(headers: Sequence[str], suffixes: tuple[str, str] | None) -> Side
     thirds = sides.marked(headers, sides.third) if sides.third else {}
     if all(header_key(name) in thirds for name in twins):
         raise InputError(
-            f"{next(iter(thirds.values()))!r} belongs to a third option. Reshape the table to one "
-            "row per option, and train with ",
-            *listed([Setting("query"), Setting("chosen")], "and"),
+            f"{next(iter(thirds.values()))!r} belongs to a third option, but the outcomes do "
+            "not name the options as the headers do. Give each option's code and name with ",
+            Setting("alternatives"),
             ".",
         )
     return sides
 
 
-def spellings(names: Iterable[str], suffixes: tuple[str, str] | None) -> list[str]:
+def has_lettered_twins(headers: Sequence[str]) -> bool:
+    return any(sides.twins(headers) for sides in _ways(None) if not sides.a.isdigit())
+
+
+def spellings(names: Iterable[str], suffixes: Sequence[str] | None) -> list[str]:
     """Return the headers that features called `names` may have, before the file is read."""
     marks = suffixes or [mark for a, b, _ in _MARKS for mark in (a, b)]
     forms = ["{0}", "{0}{1}", "{0} {1}", "{0}.{1}", "{0}-{1}", "{0} ({1})", "{0}({1})"]

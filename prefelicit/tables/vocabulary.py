@@ -10,6 +10,8 @@ USUAL_HEADERS = {
     "option": ("option", "name", "item", "title", "label", "id"),
     "outcome": ("outcome", "winner", "result"),
     "weight": ("count", "weight"),
+    "sample weight": ("weights", "weight", "sample weight", "survey weight", "wt", "wgt"),
+    "position": ("position", "pos", "slot", "display order"),
     "standing": ("rank", "place", "score"),
 }
 """The headers that suggest a role, likeliest first. Any other role goes by its own name."""
@@ -26,6 +28,9 @@ ITEM_PAIRS = (
 SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average", "avg", "median")
 """The labels of a row or column that sums up the others."""
 
+OPT_OUTS = ("none", "neither", "no choice", "opt out", "opt-out", "optout", "outside")
+"""The names of an option that is to take none of the others, and so needs no features."""
+
 _COUNTED = (
     "user|query|option|row|obs|observation|case|person|resp|respondent|subject|participant|"
     "customer|session|task|question|record|choice set"
@@ -37,6 +42,10 @@ _ID = re.compile(
 _LABEL = re.compile(
     "(.* )?(code|name|version)|item|model|expert|judge|project|author|left|right|winner|loser"
 )
+_ALTERNATIVE = re.compile(
+    "(alt|altern|alternative|mode|brand|concept)( ?(id|no|nr|num|number|code))?"
+)
+_UNNAMED = re.compile(f"({_COUNTED}|route|trip|itinerary|choice) id")
 _AVAILABILITY = re.compile("(is ?|alt )?(av|avl|avail|available|availability|offered)( sp| rp)?")
 
 
@@ -57,6 +66,17 @@ def is_label_header(header: str) -> bool:
     [True, True, False]
     """
     return is_id_header(header) or bool(_LABEL.fullmatch(_words(header)))
+
+
+def is_alternative_header(header: str) -> bool:
+    """Whether a header may name the kind of each option, and not just its place in a list.
+
+    >>> [is_alternative_header(header) for header in ("alt", "carrier_id", "option_id", "id")]
+    [True, True, False, False]
+    """
+    words = _words(header)
+    is_named_id = words.endswith(" id") and not _UNNAMED.fullmatch(words)
+    return is_named_id or bool(_ALTERNATIVE.fullmatch(words))
 
 
 def is_availability_header(header: str) -> bool:

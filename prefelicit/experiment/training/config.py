@@ -17,6 +17,7 @@ from prefelicit.tables.errors import (
 from prefelicit.tables.logs import LogColumns
 
 MAX_CANDIDATES = 1000
+_ANSWERS = {"chosen", "outcome", "rank", "relevance"}
 
 Names = Annotated[
     tuple[str, ...],
@@ -48,6 +49,14 @@ class TrainConfig(RunSettings):
     outcome: str | None = None
     user: str | None = None
     option: str | None = None
+    rank: str | None = None
+    relevance: str | None = None
+    worst: str | None = None
+    available: str | None = None
+    weight: str | None = None
+    position: str | None = None
+    time: str | None = None
+    alternatives: dict[str, str] = pydantic.Field(default_factory=dict)
     features: Names = ()
     ignore: Names = ()
     keep: Names = ()
@@ -75,6 +84,15 @@ class TrainConfig(RunSettings):
             else part
             for part in (grid if isinstance(grid, list) else [grid])
         ]
+
+    @pydantic.field_validator("alternatives", mode="before")
+    @classmethod
+    def _as_codes(cls, given: Any) -> Any:
+        if isinstance(given, list):
+            given = {name: name for name in map(str, given)}
+        if isinstance(given, dict):
+            return {str(code): str(name) for code, name in given.items()}
+        return given or {}
 
     @pydantic.model_validator(mode="after")
     def _check_together(self) -> Self:
@@ -133,8 +151,11 @@ def configure(path: Path | None, flags: Mapping[str, Any]) -> TrainConfig:
     values = read_config(path) if path else {}
     given = {name: value for name, value in flags.items() if value not in (None, (), [], {})}
     model = {name: given.pop(name) for name in ModelSettings.model_fields if name in given}
-    if "chosen" in given or "outcome" in given:
-        values |= {"chosen": None, "outcome": None}
+    # A flag that names the answers replaces those of the file.
+    if given.keys() & _ANSWERS:
+        values |= dict.fromkeys(_ANSWERS)
+    if given.keys() & (_ANSWERS - {"chosen"}):
+        values["worst"] = None
     if isinstance(in_file := values.get("model") or {}, dict):
         values["model"] = in_file | model
     values |= given

@@ -1,0 +1,132 @@
+"""Which headers of a wide log belong to which option: `TRAIN_TT`, `time_car`, `ic.gc`, `time3`."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from prefelicit.tables.errors import InputError, Setting
+from prefelicit.tables.headers import header_key
+from prefelicit.tables.twins import Sides
+from prefelicit.tables.vocabulary import OPT_OUTS
+
+MAX_ALTERNATIVES = 200
+
+Attributes = dict[str, dict[str, str]]
+"""For each stem, such as "time", its header for each option that has it."""
+
+_NUMBERED = re.compile(r"([^\W\d]*?)[\s_.\-]*(\d+)|(?:(\w+)[\s_.\-]+)?([a-z])", re.IGNORECASE)
+
+
+def are_numbered(names: Iterable[str]) -> bool:
+    """Whether names only count the options, so that the first of one query is not that of another.
+
+    >>> are_numbered(["alt1", "alt2"]), are_numbered("ABC"), are_numbered(["gc", "gr"])
+    (True, True, False)
+    """
+    names = list(names)
+    parts = [_NUMBERED.fullmatch(name) for name in names]
+    words = {part and header_key(part[1] or part[3] or "") for part in parts}
+    return names == ["left", "right"] or (len(words) == 1 and None not in words)
+
+
+def find_attributes(headers: Sequence[str], names: Sequence[str]) -> Attributes:
+    """Group the headers that begin or end with an option's name.
+
+    >>> find_attributes(["time_car", "time_bus", "CAR_AV", "age"], ["car", "bus"])
+    {'time': {'car': 'time_car', 'bus': 'time_bus'}, 'AV': {'car': 'CAR_AV'}}
+    """
+    trailing, leading = (_split(headers, names, leading) for leading in (False, True))
+    lead = _n_shared(leading) - _n_shared(trailing)
+    if not lead and (both := [h for h in headers if h in trailing and h in leading]):
+        raise InputError(
+            f"The column {both[0]!r} could belong to the option {leading[both[0]][1]!r} or "
+            f"{trailing[both[0]][1]!r}. Rename the columns, so that one end names the option.",
+            column=both[0],
+        )
+    parts = trailing | leading if lead > 0 else leading | trailing
+    attributes: Attributes = {}
+    spelled: dict[str, str] = {}
+    for header in filter(parts.__contains__, headers):
+        stem, name = parts[header]
+        stem = spelled.setdefault(header_key(stem), stem)
+        if (first := attributes.setdefault(stem, {}).setdefault(name, header)) != header:
+            raise ValueError(f"{first!r} and {header!r} name the same feature. Rename one.")
+    return attributes
+
+
+def guess_alternatives(labels: Sequence[str], headers: Sequence[str]) -> dict[str, str]:
+    """Return the option that each outcome stands for, where the headers repeat the outcomes.
+
+    >>> guess_alternatives(["choice2", "choice1"], ["time1", "time2", "time3"])
+    {'choice1': '1', 'choice2': '2', '3': '3'}
+    """
+    labels = list({header_key(label): label for label in reversed(labels)}.values())[::-1]
+    labels = labels[:MAX_ALTERNATIVES]
+    parts = {label: _NUMBERED.fullmatch(label) for label in labels}
+    counters = {part[2] or part[4]: label for label, part in parts.items() if part}
+    # Options that are counted include those that nobody chose.
+    if any(counter.isdigit() for counter in counters):
+        numbers = {number for header in headers for number in re.findall(r"\d+", header)}
+        counters = {number: number for number in numbers} | counters
+    for codes in (counters, {label: label for label in labels}):
+        shared = [each for each in find_attributes(headers, list(codes)).values() if len(each) > 1]
+        # Numbered context, such as q1 to q9, shares no stem with the options that were chosen.
+        n_chosen = [sum(codes[name] in labels for name in each) for each in shared]
+        fitting = [each for each, n in zip(shared, n_chosen, strict=True) if n == max(n_chosen)]
+        if codes is counters and not any(n_chosen):
+            continue
+        names = {name: None for each in (fitting if codes is counters else shared) for name in each}
+        if names:
+            opt_outs = {label: label for label in labels if header_key(label) in OPT_OUTS}
+            return {codes[name]: name for name in names} | opt_outs
+    return {}
+
+
+def refuse_doubtful(attributes: Attributes, names: Sequence[str], others: Sequence[str]) -> None:
+    """Refuse a guessed layout that could be read in another way. `others` belong to no option."""
+    settle = Setting("alternatives")
+    shared = [stem for stem, headers in attributes.items() if len(headers) > 1]
+    # With the stems as the names, what is left of a header is a further option's name.
+    for name, headers in find_attributes(others, shared).items():
+        if 2 * len(headers) >= sum(len(attributes[stem]) >= len(names) - 1 for stem in shared):
+            header = next(iter(headers.values()))
+            raise InputError(
+                f"The column {header!r} may belong to an option {name!r} that nobody chose. List "
+                "the options with ",
+                settle,
+                ".",
+                column=header,
+            )
+    for header, *more in (each.values() for each in attributes.values()):
+        if not more and are_numbered(names):
+            raise InputError(
+                f"The column {header!r} may be context, or a feature that only one option has. "
+                "For context, use ",
+                Setting("keep", header, in_python="context="),
+                "; for a feature, list the options with ",
+                settle,
+                ".",
+                column=header,
+            )
+
+
+def _split(
+    headers: Sequence[str], names: Sequence[str], leading: bool
+) -> dict[str, tuple[str, str]]:
+    """Return the stem and the option of each header that has an option's name at one end."""
+    sides, parts = Sides("", "", leading=leading), {}
+    # The longest name wins: time_light_rail is no feature of the option "rail".
+    for name in sorted(names, key=len):
+        mark = name.replace("_", " ")
+        for header in headers:
+            if mark.casefold() in (spaced := header.replace("_", " ")).casefold() and (
+                stem := sides.stem(spaced, mark)
+            ):
+                parts[header] = header[-len(stem) :] if leading else header[: len(stem)], name
+    return parts
+
+
+def _n_shared(parts: dict[str, tuple[str, str]]) -> int:
+    """Count the headers whose stem several options have."""
+    counts = Counter(header_key(stem) for stem, _ in parts.values())
+    return sum(count for count in counts.values() if count > 1)
