@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from prefelicit.tables.errors import InputError, Setting
 from prefelicit.tables.headers import header_key
@@ -37,6 +37,8 @@ def find_attributes(headers: Sequence[str], names: Sequence[str]) -> Attributes:
     """
     trailing, leading = (_split(headers, names, leading) for leading in (False, True))
     lead = _n_shared(leading) - _n_shared(trailing)
+    # In alt2.x1, the word says which end names the option.
+    lead = lead or any(header.casefold().startswith(("alt", "opt")) for header in leading)
     if not lead and (both := [h for h in headers if h in trailing and h in leading]):
         raise InputError(
             f"The column {both[0]!r} could belong to the option {leading[both[0]][1]!r} or "
@@ -82,21 +84,33 @@ def guess_alternatives(labels: Sequence[str], headers: Sequence[str]) -> dict[st
     return {}
 
 
-def refuse_doubtful(attributes: Attributes, names: Sequence[str], others: Sequence[str]) -> None:
-    """Refuse a guessed layout that could be read in another way. `others` belong to no option."""
+def refuse_doubtful(
+    attributes: Attributes, names: Sequence[str], chosen: Collection[str], others: Sequence[str]
+) -> None:
+    """Refuse a guessed layout that could be read in another way.
+
+    `chosen` holds the names that somebody chose, and `others` the headers of no option.
+    """
     settle = Setting("alternatives")
-    shared = [stem for stem, headers in attributes.items() if len(headers) > 1]
+    shared = {stem: headers for stem, headers in attributes.items() if len(headers) > 1}
     # With the stems as the names, what is left of a header is a further option's name.
-    for name, headers in find_attributes(others, shared).items():
-        if 2 * len(headers) >= sum(len(attributes[stem]) >= len(names) - 1 for stem in shared):
-            header = next(iter(headers.values()))
-            raise InputError(
-                f"The column {header!r} may belong to an option {name!r} that nobody chose. List "
-                "the options with ",
-                settle,
-                ".",
-                column=header,
-            )
+    doubts = [
+        (name, next(iter(headers.values())))
+        for name, headers in find_attributes(others, list(shared)).items()
+        if 2 * len(headers) >= sum(len(each) >= len(names) - 1 for each in shared.values())
+    ]
+    for name in names:
+        own = [headers[name] for headers in shared.values() if name in headers]
+        if name not in chosen and 0 < len(own) < len(shared):
+            doubts.append((name, own[0]))
+    for name, header in doubts:
+        raise InputError(
+            f"The column {header!r} may be context, or belong to an option {name!r} that nobody "
+            "chose. List the options with ",
+            settle,
+            ".",
+            column=header,
+        )
     for header, *more in (each.values() for each in attributes.values()):
         if not more and are_numbered(names):
             raise InputError(

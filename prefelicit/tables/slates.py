@@ -11,6 +11,7 @@ import pandas as pd
 from prefelicit.core.arrays import Floats, Ints, Mask
 from prefelicit.tables.errors import InputError, Setting
 from prefelicit.tables.frames import as_pandas, refuse_repeated_headers
+from prefelicit.tables.headers import header_key
 from prefelicit.tables.queries import combine_codes, ordered_codes
 from prefelicit.tables.roles import find_roles
 from prefelicit.tables.values import (
@@ -123,7 +124,7 @@ def count_below(queries: Ints, gains: Floats) -> Ints:
 def _find_columns(log: pd.DataFrame, named: dict[str, Hashable]) -> dict[str, Any]:
     kinds = [role for role in ("rank", "relevance", "worst") if named[role] is not None]
     graded = bool({"rank", "relevance"} & {*kinds})
-    if graded and named["chosen"] not in (None, "chosen"):
+    if graded and header_key(named["chosen"] or "chosen") != "chosen":
         kinds.append("chosen")
     if len(kinds) > 1:
         raise InputError("Give ", Setting(kinds[0]), " or ", Setting(kinds[1]), ", not both.")

@@ -99,7 +99,13 @@ def find_sides(headers: Sequence[str], suffixes: tuple[str, str] | None) -> Side
 
 
 def has_lettered_twins(headers: Sequence[str]) -> bool:
-    return any(sides.twins(headers) for sides in _ways(None) if not sides.a.isdigit())
+    """Whether headers mark two options as a and b, or left and right, and none a third as c."""
+    for sides in _ways(None):
+        thirds = sides.marked(headers, sides.third) if sides.third == "c" else {}
+        twins = {*map(header_key, sides.twins(headers))} if sides.a.isalpha() else set()
+        if twins and not twins & thirds.keys():
+            return True
+    return False
 
 
 def spellings(names: Iterable[str], suffixes: Sequence[str] | None) -> list[str]:

@@ -29,6 +29,8 @@ from prefelicit.tables.wording import first_few
 ALTERNATIVE = "alternative"
 # A few outcomes that name no option are codes for "unknown". More mean a misread layout.
 MAX_UNKNOWN_SHARE = 0.05
+# Among fewer choices than this, a feature may equal them by coincidence.
+_MIN_CHOICES = 20
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,7 @@ def choices_from_wide(
     Returns
     -------
     DataFrame
-        The offered options, with `query` (the row's position), `chosen`, the features under their
+        The offered options, with `query` (the row's position, unless given), `chosen`, the features under their
         stems, and every other column. Named options also get `alternative`, a category, which
         gives each a constant. Numbered and lettered ones do not.
 
@@ -120,16 +122,15 @@ def reshape(
     if not len(table):
         raise ValueError("The table is empty: it has no rows.")
     headers = [h for h in table.columns if isinstance(h, str) and h not in (outcome, *plain)]
-    if alternatives:
-        codes = _listed_codes(alternatives)
-    else:
-        codes = {} if outcome is None else guess_alternatives(labels_of(table[outcome]), headers)
+    labels = [] if outcome is None else labels_of(table[outcome])
+    codes = _listed_codes(alternatives) if alternatives else guess_alternatives(labels, headers)
     names = list(codes.values())
     attributes = find_attributes(headers, names)
     _require_columns(attributes, names, headers)
     marked = {header for each in attributes.values() for header in each.values()}
     if not alternatives:
-        refuse_doubtful(attributes, names, [header for header in headers if header not in marked])
+        chosen = [name for code, name in codes.items() if code in labels]
+        refuse_doubtful(attributes, names, chosen, [h for h in headers if h not in marked])
 
     # Option j of row i is row i * len(names) + j of every stacked column.
     source, option = np.divmod(np.arange(len(table) * len(names)), len(names))
@@ -138,7 +139,8 @@ def reshape(
     if available is None:
         available = find_availability(features, features.columns)
     stem = require_header(attributes, available, Setting("available")) if available else None
-    made: dict[str, Any] = {"query": source}
+    has_ids = "query" in table and table["query"].is_unique
+    made: dict[str, Any] = {} if has_ids else {"query": source}
     if not are_numbered(names):
         made[ALTERNATIVE] = pd.Categorical.from_codes(option, names)
     answered = np.ones(len(table), dtype=bool)
@@ -151,6 +153,7 @@ def reshape(
         absent = answered & ~offered[np.arange(len(table)), picks]
         fault = "holds {}, an option that was not available or has only blanks,"
         refuse_rows(table[outcome], absent, fault, "Mend or remove that row.")
+        _refuse_repeated_outcome(features, made["chosen"], attributes)
 
     features = features.drop(columns=[stem] if stem else [])
     rest = table.drop(columns=[*marked, *([] if outcome is None else [outcome])])
@@ -203,23 +206,28 @@ def _stack(table: pd.DataFrame, headers: dict[str, str], names: list[str]) -> pd
     columns = {name: table[header] for name, header in headers.items()}
     if any(map(holds_times, columns.values())) and len(columns) < len(names):
         columns = {name: _as_minutes(column) for name, column in columns.items()}
-    known = [column for column in columns.values() if column.notna().any()]
-    texts = [column for column in known if column.dtype.kind == "O"]
-    kinds = {column.dtype.kind for column in known}
-    lacking = None if texts else False if kinds == {"b"} else 0
-    dtype = object if texts else None if len(kinds) == 1 and len(known) == len(columns) else float
-    stacked = pd.concat(
-        [
-            columns.get(name, pd.Series(lacking, table.index)).astype(dtype or known[0].dtype)
-            for name in names
-        ],
-        ignore_index=True,
-    )
-    if any(isinstance(column.dtype, pd.CategoricalDtype) for column in texts):
-        stacked = stacked.astype("category")
-    return stacked.take(np.arange(len(stacked)).reshape(len(names), -1).T.ravel()).reset_index(
-        drop=True
-    )
+    kinds = {column.dtype.kind: column for column in columns.values() if column.notna().any()}
+    if "O" in kinds and len(kinds) > 1:
+        text, number = kinds.pop("O").name, kinds.popitem()[1].name
+        raise InputError(
+            f"The column {text!r} holds text, but {number!r} does not. Mend it, or read both as text.",
+            column=text,
+        )
+    lacking = pd.Series({"O": None, "b": False}.get("".join(kinds), 0), table.index)
+    dtype: Any = object if "O" in kinds else float
+    if len(kinds) == 1 and dtype is float and not any(c.hasnans for c in columns.values()):
+        dtype = np.result_type(*(column.to_numpy() for column in columns.values()))
+    values = np.column_stack([columns.get(name, lacking).astype(dtype) for name in names])
+    is_category = any(isinstance(c.dtype, pd.CategoricalDtype) for c in columns.values())
+    return pd.Series(values.ravel(), dtype="category" if is_category else None)
+
+
+def _refuse_repeated_outcome(features: pd.DataFrame, chosen: Mask, attributes: Attributes) -> None:
+    for stem, headers in attributes.items():
+        if chosen.sum() >= _MIN_CHOICES and np.array_equal(features[stem], chosen):
+            raise InputError(
+                f"The columns {first_few(headers.values())} repeat the outcome. Leave them out."
+            )
 
 
 def _as_minutes(column: pd.Series) -> pd.Series:

@@ -14,7 +14,7 @@ from prefelicit.tables.errors import (
     InputError,
     Setting,
 )
-from prefelicit.tables.logs import LogColumns
+from prefelicit.tables.log_columns import LogColumns
 
 MAX_CANDIDATES = 1000
 _ANSWERS = {"chosen", "outcome", "rank", "relevance"}
