@@ -64,24 +64,10 @@ def guess_alternatives(labels: Sequence[str], headers: Sequence[str]) -> dict[st
     """
     labels = list({header_key(label): label for label in reversed(labels)}.values())[::-1]
     labels = labels[:MAX_ALTERNATIVES]
-    parts = {label: _NUMBERED.fullmatch(label) for label in labels}
-    counters = {part[2] or part[4]: label for label, part in parts.items() if part}
-    # Options that are counted include those that nobody chose.
-    if any(counter.isdigit() for counter in counters):
-        numbers = {number for header in headers for number in re.findall(r"\d+", header)}
-        counters = {number: number for number in numbers} | counters
-    for codes in (counters, {label: label for label in labels}):
-        shared = [each for each in find_attributes(headers, list(codes)).values() if len(each) > 1]
-        # Numbered context, such as q1 to q9, shares no stem with the options that were chosen.
-        n_chosen = [sum(codes[name] in labels for name in each) for each in shared]
-        fitting = [each for each, n in zip(shared, n_chosen, strict=True) if n == max(n_chosen)]
-        if codes is counters and not any(n_chosen):
-            continue
-        names = {name: None for each in (fitting if codes is counters else shared) for name in each}
-        if names:
-            opt_outs = {label: label for label in labels if header_key(label) in OPT_OUTS}
-            return {codes[name]: name for name in names} | opt_outs
-    return {}
+    by_number = any(label.isdigit() for label in labels)
+    ways = [_by_counter, _by_name] if by_number else [_by_name, _by_counter]
+    codes = ways[0](labels, headers) or ways[1](labels, headers)
+    return codes and codes | {label: label for label in labels if header_key(label) in OPT_OUTS}
 
 
 def refuse_doubtful(
@@ -122,6 +108,27 @@ def refuse_doubtful(
                 ".",
                 column=header,
             )
+
+
+def _by_name(labels: Sequence[str], headers: Sequence[str]) -> dict[str, str]:
+    attributes = find_attributes(headers, labels).values()
+    if all(len(each) == 1 for each in attributes):
+        return {}
+    return {name: name for each in attributes for name in each}
+
+
+def _by_counter(labels: Sequence[str], headers: Sequence[str]) -> dict[str, str]:
+    """Match outcomes such as 2, "choice2" or "Option B" by their number or letter."""
+    parts = {label: part for label in labels if (part := _NUMBERED.fullmatch(label))}
+    if not are_numbered(parts):
+        return {}
+    chosen = {part[2] or part[4]: label for label, part in parts.items()}
+    # Any number in a header may be that of an option that nobody chose.
+    numbers = {number for header in headers for number in re.findall(r"\d+", header)}
+    names = sorted({*chosen, *numbers}) if any(map(str.isdigit, chosen)) else [*chosen]
+    attributes = find_attributes(headers, names).values()
+    shared = [each for each in attributes if len(each) > 1 and each.keys() & chosen]
+    return {chosen.get(name, name): name for each in shared for name in each}
 
 
 def _split(

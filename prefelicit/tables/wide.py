@@ -84,9 +84,9 @@ def choices_from_wide(
     Returns
     -------
     DataFrame
-        The offered options, with `query` (the row's position, unless given), `chosen`, the features under their
-        stems, and every other column. Named options also get `alternative`, a category, which
-        gives each a constant. Numbered and lettered ones do not.
+        The offered options, with `query` (the row's position, unless given), `chosen`, the
+        features under their stems, and every other column. Named options also get `alternative`,
+        a category, which gives each a constant. Numbered and lettered ones do not.
 
     Examples
     --------
@@ -210,7 +210,7 @@ def _stack(table: pd.DataFrame, headers: dict[str, str], names: list[str]) -> pd
     if "O" in kinds and len(kinds) > 1:
         text, number = kinds.pop("O").name, kinds.popitem()[1].name
         raise InputError(
-            f"The column {text!r} holds text, but {number!r} does not. Mend it, or read both as text.",
+            f"The column {text!r} holds text, unlike {number!r}. Mend it, or read both as text.",
             column=text,
         )
     lacking = pd.Series({"O": None, "b": False}.get("".join(kinds), 0), table.index)

@@ -145,3 +145,82 @@ def test_an_unused_column_may_hold_anything(settings):
 def test_mistakes_name_their_place(text, settings, message):
     with pytest.raises(ValueError, match=message):
         read(text, **settings)
+
+
+def long_log(**columns):
+    random = np.random.default_rng(0)
+    log = {"query": np.repeat(np.arange(12), 3), "chosen": np.tile(np.eye(3, dtype=int).ravel(), 4)}
+    return pd.DataFrame(log | {"cost": random.integers(1, 9, 36)} | columns).to_csv(index=False)
+
+
+@pytest.mark.parametrize(
+    ("columns", "names"),
+    [
+        ({"carrier_id": [7, 8, 9] * 12}, ["cost", "carrier_id"]),
+        ({"option_id": [1, 2, 3] * 12}, ["cost"]),
+        ({"carrier_id": [7, 7, 9] * 12}, ["cost"]),
+        ({"mode_id": [1, 2, 3] * 12, "kind": ["x", "y", "z"] * 12}, ["cost", "kind"]),
+        ({"carrier_id": [1, 2, 3] * 12, "chosen": [1, 0, 0] * 12}, ["cost"]),
+    ],
+)
+def test_an_id_gives_constants_only_if_it_alone_names_the_options(columns, names):
+    assert read(long_log(**columns)).names == names
+
+
+def test_weights_times_and_queries_stay_with_their_pairs():
+    queries = np.repeat(np.arange(12), 3)
+    days = [f"2024-03-{query + 1:02}T08:00+01:00" for query in queries]
+    lines = long_log(w=queries, day=days, slot=[1, 2, 3] * 12).splitlines()
+    log = read("\n".join([lines[0], *lines[:0:-1]]), weight="w", time="day", position="SLOT")
+    data, expected = log.comparisons, np.repeat(np.arange(1, 12), 2).tolist()
+    assert list(data.options.columns) == ["cost_a", "cost_b", "slot_a", "slot_b"]
+    assert data.weights.tolist() == log.pair_queries.tolist() == expected
+    assert (data.time.dt.day - 1).tolist() == expected
+    assert (log.position, roles(log)["slot"]) == ("slot", "position")
+
+
+def test_twins_take_weights_and_times_too():
+    data = read("t_a,t_b,outcome,n,day\n1,2,a,3,7\n2,1,,,\n4,3,b,5,9", weight="n", time="day")
+    assert data.comparisons.weights.tolist() == [3, 5]
+    assert data.comparisons.time.tolist() == [7, 9]
+    assert data.names == ["t"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "t_a,t_b,q1,q2,q3,outcome\n1,2,1,1,1,1\n2,1,0,1,1,2\n4,3,1,0,1,3\n5,3,1,0,1,-1",
+        "t1,t2,q1,q2,q3,outcome\n1,2,1,1,1,1\n2,1,0,1,1,2",
+    ],
+)
+def test_numbered_context_makes_no_third_option(text):
+    assert read(text, features=["t"]).slates is None
+
+
+def test_a_wide_log_may_hold_a_rank_for_each_option():
+    text = "ch.pc,ch.box,ch.cube,own.pc,own.box,own.cube\n2,1,3,0,1,0"
+    log = read(text, rank="ch", alternatives={name: name for name in ("pc", "box", "cube")})
+    assert log.names == ["alternative", "own"]
+    assert log.slates.gains.tolist() == [1, 2, 0]
+
+
+@pytest.mark.parametrize(
+    ("text", "settings", "message"),
+    [
+        (long_log(day="01/02/2024"), {"time": "day"}, "'01/02/2024' in row 2.*year first"),
+        (long_log(day=range(36)), {"time": "day"}, "changes within a query in row 3"),
+        (long_log(slot=1), {"position": "slot"}, "to differ between options"),
+        (long_log(), {"position": "cost"}, "No column is a feature"),
+        (long_log(), {"rank": "cost", "outcome": "chosen"}, "not both"),
+        (long_log(avail=[0, 1, 1] * 12), {}, "not available, in row 2"),
+        ("t1,t2,av1,av2,outcome\n1,2,1,1,1\n2,0,1,0,1", {}, "'av' to say which options"),
+        (
+            "t_x,t_y,t_z,outcome" + "".join(f'\n"1,234","2,345","3,456",{n}' for n in "xyz"),
+            {"features": ["t"]},
+            "numbers of 't' are unclear",
+        ),
+    ],
+)
+def test_mistakes_in_the_other_roles(text, settings, message):
+    with pytest.raises(ValueError, match=message):
+        read(text, **settings)
