@@ -98,6 +98,10 @@ def find_sides(headers: Sequence[str], suffixes: tuple[str, str] | None) -> Side
     return sides
 
 
+def has_twins(headers: Sequence[str]) -> bool:
+    return any(sides.twins(headers) for sides in _ways(None))
+
+
 def has_lettered_twins(headers: Sequence[str]) -> bool:
     """Whether headers mark two options as a and b, or left and right, and none a third as c."""
     for sides in _ways(None):

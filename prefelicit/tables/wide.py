@@ -42,6 +42,7 @@ class Reshaped:
     attributes : the headers that each stacked column came from.
     alternatives : the option of each outcome code.
     available : the stem that said which options were offered.
+    unknown : the outcomes that name no option.
     n_unanswered, n_unavailable : how many rows, and how many options of the others, were left out.
     """
 
@@ -49,6 +50,7 @@ class Reshaped:
     attributes: Attributes
     alternatives: dict[str, str]
     available: str | None
+    unknown: list[str]
     n_unanswered: int
     n_unavailable: int
 
@@ -166,8 +168,9 @@ def reshape(
             "Rename it, or leave it out.",
             column=name,
         )
-    n_unavailable = int((~offered[answered]).sum())
-    return Reshaped(rows, attributes, codes, stem, int((~answered).sum()), n_unavailable)
+    unknown = [] if outcome is None else labels_of(table[outcome][~answered])
+    counts = int((~answered).sum()), int((~offered[answered]).sum())
+    return Reshaped(rows, attributes, codes, stem, unknown, *counts)
 
 
 def labels_of(outcomes: pd.Series) -> list[str]:

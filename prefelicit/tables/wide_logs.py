@@ -10,14 +10,14 @@ from prefelicit.tables.errors import InputError, Setting
 from prefelicit.tables.headers import header_key, match_headers, require_header
 from prefelicit.tables.log_columns import LogColumns
 from prefelicit.tables.roles import find_roles
-from prefelicit.tables.twins import has_lettered_twins
+from prefelicit.tables.twins import has_lettered_twins, has_twins
 from prefelicit.tables.vocabulary import OPT_OUTS
 from prefelicit.tables.wide import ALTERNATIVE, Reshaped, labels_of, reshape
 from prefelicit.tables.wording import first_few
 
 
 def is_wide(table: pd.DataFrame, named: LogColumns) -> bool:
-    """Whether the options are listed, or the outcomes and headers show three or more in a row."""
+    """Whether the options are listed, or the outcomes and headers show more than usual twins."""
     if named.alternatives:
         return True
     if not named.outcome or named.suffixes or named.answers or named.scale != "auto":
@@ -30,6 +30,8 @@ def is_wide(table: pd.DataFrame, named: LogColumns) -> bool:
     labels = labels_of(table[outcome])
     codes = guess_alternatives(labels, headers)
     names = [name for name in codes.values() if header_key(name) not in OPT_OUTS]
+    if not has_twins(headers):
+        return bool(names)
     n_chosen = sum(code in labels and name in names for code, name in codes.items())
     # Beside tt1 and tt2, a q3 makes no third option, unless that is chosen or has every feature.
     sizes = {len(each) for each in find_attributes(headers, names).values()} - {1}
@@ -88,7 +90,8 @@ def _describe(wide: Reshaped, outcome: str | None, account: Account) -> None:
         meanings = [c if c == name else f"{c} = {name}" for c, name in wide.alternatives.items()]
         notes = [first_few(meanings, 10)]
         if wide.n_unanswered:
-            notes.append(f"{wide.n_unanswered:,} rows name no option and are left out")
+            unknown = f" ({first_few(map(repr, wide.unknown))})" if wide.unknown else ""
+            notes.append(f"{wide.n_unanswered:,} rows name no option{unknown} and are left out")
         if wide.n_unavailable and not wide.available:
             notes.append(f"{absent}, being blank")
         account.note([outcome], "outcome", "; ".join(notes))

@@ -197,6 +197,12 @@ def test_numbered_context_makes_no_third_option(text):
     assert read(text, features=["t"]).slates is None
 
 
+def test_two_named_options_need_no_suffixes():
+    log = read(wide(["bus", "car", "car"], "t_car,t_bus,c_car,c_bus"))
+    assert log.names == ["alternative", "t", "c"]
+    assert log.slates.gains.tolist() == [0, 1, 1, 0, 1, 0]
+
+
 def test_a_wide_log_may_hold_a_rank_for_each_option():
     text = "ch.pc,ch.box,ch.cube,own.pc,own.box,own.cube\n2,1,3,0,1,0"
     log = read(text, rank="ch", alternatives={name: name for name in ("pc", "box", "cube")})
