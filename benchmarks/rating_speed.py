@@ -105,6 +105,24 @@ PEERS = [
 ]
 
 
+def simulate_rankings(n_items, n_rankings, length):
+    """Return synthetic Plackett-Luce rankings, each listed from its best item to its worst."""
+    rng = np.random.default_rng(0)
+    strengths = rng.normal(size=n_items)
+    items = np.array([rng.choice(n_items, length, replace=False) for _ in range(n_rankings)])
+    order = np.argsort(-strengths[items] - rng.gumbel(size=items.shape), axis=1)
+    names = [f"item-{k}" for k in np.take_along_axis(items, order, axis=1).ravel()]
+    queries, places = np.divmod(np.arange(items.size), length)
+    return pd.DataFrame({"query": queries, "item": names, "rank": places + 1})
+
+
+def rankings_by_choix(table, length):
+    import choix
+
+    codes, items = pd.factorize(table["item"])
+    return pd.Series(choix.ilsr_rankings(len(items), codes.reshape(-1, length).tolist()), items)
+
+
 def timed(function, *arguments):
     return best_time(partial(function, *arguments), repeats=200, budget=1.5)
 
@@ -158,6 +176,22 @@ def compare(name, case, peers):
     row(name, show(exact), f"{show(default)} ({default / exact:.1f}×)", *cells)
 
 
+def compare_rankings(n_items, n_rankings, length):
+    table = simulate_rankings(n_items, n_rankings, length)
+    exact, model = timed(PairedComparisonModel(prior=None).fit_rankings, table)
+    default, _ = timed(PairedComparisonModel().fit_rankings, table)
+    rival = "not run", ""
+    if find_spec("choix"):
+        seconds, strengths = timed(rankings_by_choix, table, length)
+        worst_first = strengths[table["item"]].to_numpy().reshape(-1, length)[:, ::-1]
+        reached = (worst_first - np.logaddexp.accumulate(worst_first, axis=1)).sum()
+        rival = show(seconds), f"{seconds / exact:.1f}×"
+        if abs(gap := model.log_likelihood_ - reached) > SAME_OPTIMUM:
+            rival = f"{show(seconds)}, {gap:.2g} short", ""
+    name = f"{n_items:,} / {n_rankings:,} of {length}"
+    row(name, show(exact), f"{show(default)} ({default / exact:.1f}×)", *rival)
+
+
 def arena():
     folder, python = map(os.environ.get, ("PREFELICIT_REFERENCE_DATA", "ARENA_RANK_PYTHON"))
     if not folder:
@@ -202,6 +236,9 @@ def main():
     compare("10,000 / 1,000,000", (10_000, 1_000_000), ["sklearn"])
     compare("2,000 / 200,000, 40 neighbours", (2_000, 200_000, 40), everyone)
     compare("20 / 500", (20, 500), everyone)
+    header("Items / rankings", "Exact", "Default", "choix", "Lead")
+    for case in (200, 100_000, 4), (2_000, 10_000, 10), (80, 36, 43):
+        compare_rankings(*case)
     arena()
     header("Items / comparisons", "Default fit", "Leaderboard", "Peak memory")
     row("100,000 / 2,000,000", show(fit), show(board), f"{peak:.2f} GB")

@@ -1,4 +1,4 @@
-"""`prefelicit rate`: a leaderboard of named items, from comparisons or from a matrix."""
+"""`prefelicit rate`: a leaderboard of named items, from comparisons, rankings or a matrix."""
 
 from __future__ import annotations
 
@@ -20,8 +20,11 @@ if TYPE_CHECKING:
 
 _RATIO_METHODS = ("ahp", "log-least-squares")
 _METHODS = ("model", "case-v", "edwards", "guilford", "krus-kennedy", "bradley-terry")
-_MODEL_ONLY = ("side", "judge", "link", "prior", "n_options", "level")
-_COLUMNS = ("a", "b", "outcome", "winner", "loser", "judge", "score_a", "score_b", "weight", "side")
+_MODEL_ONLY = ("side", "judge", "link", "prior", "n_options", "level", "rank")
+_PAIR_FLAGS = ("a", "b", "outcome", "winner", "loser", "score_a", "score_b", "options", "scale")
+_RANKING_FLAGS = ("query", "item", "rank")
+_ROW_FLAGS = ("judge", "weight", "side")
+_NOT_A_MATRIX = "--n-judges is for a matrix of proportions. Rows take --weight."
 # Each flag, the flags that it needs, and those that it rules out.
 _RULES = {
     "a": (["b"], ["loser"]),
@@ -32,7 +35,10 @@ _RULES = {
     "score_b": (["score_a"], []),
     "margin": (["score_a"], []),
     "options": ([], ["scale"]),
-    "matrix": ([], [*_COLUMNS, "options", "scale"]),
+    "matrix": ([], [*_PAIR_FLAGS, *_ROW_FLAGS]),
+    "query": (["rank"], []),
+    "item": (["rank"], []),
+    "rank": (["query", "item"], [*_PAIR_FLAGS, "matrix"]),
 }
 
 
@@ -70,6 +76,9 @@ def _prior(ctx: click.Context, option: click.Parameter, value: str) -> float | s
     type=click.Choice(["auto", "signed", "binary", "names"], case_sensitive=False),
     help="How to read outcomes that could mean two things.",
 )
+@click.option("--query", metavar="COLUMN", help="For rankings: the race or question of each row.")
+@click.option("--item", metavar="COLUMN", help="The item that the row ranks.")
+@click.option("--rank", metavar="COLUMN", help="Its place: 1 is the best, and a blank is last.")
 @click.option("--weight", metavar="COLUMN", help="How many comparisons each row stands for.")
 @click.option(
     "--side",
@@ -139,14 +148,14 @@ def command(
     report: Path | None,
     **layout: Any,
 ) -> None:
-    """Rate named items from paired comparisons.
+    """Rate named items from paired comparisons or rankings.
 
-    DATA has one row per comparison, or is a square matrix. Columns with the usual names (a and b,
-    left and right, model_a and model_b, outcome, winner and loser) need no flags.
+    DATA has one row per comparison, or one per ranked item, or is a square matrix. Comparisons
+    under the usual names (a and b, left and right, model_a and model_b, outcome, winner and loser)
+    need no flags.
     """
-    from prefelicit.scaling import comparison_rows
+    from prefelicit.rating import PairedComparisonModel
     from prefelicit.tables.ids import warn_of_near_twins
-    from prefelicit.tables.matches import Matches
 
     for name in _MODEL_ONLY * (method != "model"):
         if ctx.get_parameter_source(name) is not ParameterSource.DEFAULT:
@@ -155,19 +164,17 @@ def command(
         from prefelicit import reports
 
         reports.check_report_path(report)
-    source = _read(data, layout)
-    if n_judges and isinstance(source, Matches):
-        raise ValueError("--n-judges is for a matrix of proportions. Rows take --weight.")
+    _check_flags(layout)
     if method == "model":
-        rows = (
-            source if isinstance(source, Matches) else Matches(*comparison_rows(source, n_judges))
-        )
-        model = _fit(rows, link=link, prior=prior, n_options=n_options or "auto")
+        model = PairedComparisonModel(link, n_options or "auto", prior, scale="signed")
+        (_fit_rankings if layout["rank"] else _fit_pairs)(model, data, layout, n_judges)
+        if (n_groups := model.groups_.max()) > 1:
+            say(f"{n_groups:,} groups never met each other. Compare items only within a group.")
         table = model.leaderboard(level)
         if len(model.coef_):
             print_table(model.coef_table(level).reset_index(), err=True)
     else:
-        table = _classical(source, method, n_judges)
+        table = _classical(_read(data, layout, n_judges), method, n_judges)
     warn_of_near_twins(sorted(map(str, table.index)), "The list of items")
     try:
         print_table(table.reset_index())
@@ -181,12 +188,12 @@ def command(
             say(f"Wrote {report}.")
 
 
-def _read(path: str, flags: dict[str, Any]) -> Matches | pd.DataFrame:
+def _read(path: str, flags: dict[str, Any], n_judges: float | None) -> Matches | pd.DataFrame:
     """Return comparisons, or a matrix whose cells favour their row's item."""
     from prefelicit.tables.matches import MatchColumns, holds_matrix, read_matches
     from prefelicit.tables.matrix import as_matrix
 
-    _check_flags(flags)
+    flags = {name: value for name, value in flags.items() if name not in _RANKING_FLAGS}
     if favoured := flags.pop("matrix"):
         matrix = as_matrix(read_input(path, used=[]))
         return matrix.T if favoured == "column" else matrix
@@ -196,6 +203,8 @@ def _read(path: str, flags: dict[str, Any]) -> Matches | pd.DataFrame:
     if holds_matrix(table, named):
         say("Cells are read in favour of their row's item. For the reverse, add --matrix column.")
         return as_matrix(table)
+    if n_judges:
+        raise ValueError(_NOT_A_MATRIX)
     return read_matches(table, named, say)
 
 
@@ -210,10 +219,14 @@ def _check_flags(flags: dict[str, Any]) -> None:
             raise InputError(Setting(name), f" {fault} ", Setting(other), ".")
 
 
-def _fit(rows: Matches, **settings: Any) -> PairedComparisonModel:
-    from prefelicit.rating import PairedComparisonModel
+def _fit_pairs(
+    model: PairedComparisonModel, path: str, flags: dict[str, Any], n_judges: float | None
+) -> None:
+    from prefelicit.scaling import comparison_rows
+    from prefelicit.tables.matches import Matches
 
-    model = PairedComparisonModel(scale="signed", **settings)
+    source = _read(path, flags, n_judges)
+    rows = source if isinstance(source, Matches) else Matches(*comparison_rows(source, n_judges))
     with naming_rows(rows.X):
         model.fit(rows.X, rows.y, rows.weights, rows.judges)
     fitted = f"Rated {len(model.items_):,} items with {model.n_options_} options"
@@ -221,9 +234,23 @@ def _fit(rows: Matches, **settings: Any) -> PairedComparisonModel:
         say(f"{fitted} and no prior. {model.options_reason_}")
     else:
         say(f"{fitted} and a prior of width {model.prior_width_:.3g}.")
-    if (n_groups := model.groups_.max()) > 1:
-        say(f"{n_groups:,} groups never met each other. Compare items only within a group.")
-    return model
+
+
+def _fit_rankings(
+    model: PairedComparisonModel, path: str, flags: dict[str, Any], n_judges: float | None
+) -> None:
+    from prefelicit.tables.matches import warn_of_unused_weights
+
+    if n_judges:
+        raise ValueError(_NOT_A_MATRIX)
+    labels = [flags["query"], flags["item"], flags["judge"]]
+    numbers = [flags["rank"], flags["weight"], *flags["side"]]
+    table = read_input(path, text=labels, used=[*labels, *numbers])
+    if not flags["weight"]:
+        warn_of_unused_weights(table, say)
+    model.fit_rankings(table, **{name: flags[name] for name in _RANKING_FLAGS + _ROW_FLAGS})
+    prior = "no prior" if model.prior is None else f"a prior of width {model.prior_width_:.3g}"
+    say(f"Rated {len(model.items_):,} items from rankings, with {prior}.")
 
 
 def _classical(source: Matches | pd.DataFrame, method: str, n_judges: float | None) -> pd.DataFrame:

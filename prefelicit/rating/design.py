@@ -50,6 +50,7 @@ class ItemDesign:
         return sparse.hstack([items, sparse.csr_array(values @ self.sides)], format="csr")
 
     def hessian(self, terms: Terms, precision: Floats, exact: bool) -> Solver:
+        assert not terms.couplings, "a choice's couplings must be folded into its pairs"
         n, curvature = self.n_items, terms.curvature
         items: Solver
         if exact and n <= EXACT_ITEMS:

@@ -1,6 +1,7 @@
-"""Strengths of named items from graded paired comparisons: Bradley-Terry and Thurstone."""
+"""Strengths of named items from graded comparisons (Bradley-Terry, Thurstone) or rankings."""
 
 import warnings
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import replace
 from numbers import Real
 from typing import Any, Self
@@ -22,13 +23,17 @@ from prefelicit.rating.design import ItemDesign
 from prefelicit.rating.evaluability import NotEvaluableError, examine, number_groups
 from prefelicit.rating.existence import scaled_sides
 from prefelicit.rating.graph import Graph
+from prefelicit.rating.moments import ItemLikelihood
 from prefelicit.rating.options import choose
+from prefelicit.rating.plackett_luce import RankingLikelihood
 from prefelicit.rating.prior import fit_items
 from prefelicit.rating.standard_errors import Information
 from prefelicit.rating.trend import chain_trend
 from prefelicit.tables.codes import factorize
+from prefelicit.tables.errors import InputError, Setting
 from prefelicit.tables.frames import as_pandas
 from prefelicit.tables.grades import GradeScale
+from prefelicit.tables.rankings import Rankings, read_rankings
 from prefelicit.tables.tally import Tally, id_texts, read_tally, split_columns
 
 # A sandwich estimate from fewer judges than this can be far too small.
@@ -36,7 +41,7 @@ _FEW_JUDGES = 10
 
 
 class PairedComparisonModel(ClassifierMixin, BaseEstimator):
-    """Rate named items from paired comparisons with any number of options.
+    """Rate named items from paired comparisons with any number of options, or from rankings.
 
     P(grade ≤ k) = F(threshold_k - (strength_a - strength_b + sides · coef)).
 
@@ -96,41 +101,47 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
         width = self._width()
         X = as_pandas(X)
         data = read_tally(X, y, sample_weight, self.scale, judge)
-        data, reason = self._settle_options(data, exact=width == np.inf)
-        n = len(data.items)
-        groups = np.zeros(n, dtype=np.intp) if width == np.inf else number_groups(data)
-        trend: Floats = np.empty((n, 0))
-        if width is None:
-            trend = chain_trend(Graph(data.first, data.second, groups), data.weights)
-        design, likelihood, units = _problem(data, groups, trend, self.link)
-        with block_threads():
-            fit = fit_items(design, likelihood, width)
-        mode = fit.mode
-        if not mode.converged:
-            warnings.warn(
-                f"The ratings did not converge in {mode.n_iter} steps. Try prior='auto'.",
-                ConvergenceWarning,
-                stacklevel=2,
-            )
-        self.items_, self.groups_ = data.items, groups + 1
-        self.strengths_ = design.graph.centre(design.strengths(mode.coef))
-        self.coef_ = mode.coef[n : n + len(units)] / units
-        self.thresholds_ = cut_points(mode.thresholds, data.ties)
-        self.n_options_, self.options_reason_ = data.n_options, reason
-        self.classes_ = data.scale.labels(bool if np.asarray(y).dtype == bool else int)
-        self.prior_width_ = float(fit.precision[0] ** -0.5) if fit.precision[0] else np.inf
-        self.log_likelihood_ = -mode.terms.loss
-        if not data.levels.any():
-            log_p = likelihood.log_probability(mode.margins, mode.thresholds)
-            self.log_likelihood_ = float(data.weights @ log_p[:-1])
-        self.n_iter_ = mode.n_iter
-        self.n_features_in_ = 2 + len(units)
-        self.__dict__.pop("feature_names_in_", None)
-        if isinstance(X, pd.DataFrame) and all(isinstance(name, str) for name in X.columns):
-            self.feature_names_in_ = np.array(X.columns.tolist())
-        self._data = vars(data)
-        self._link, self._precision = self.link, fit.precision
-        self._trend, self._extra_variance = trend, fit.extra_variance
+        self._fit(data, width, bool if np.asarray(y).dtype == bool else int)
+        self._name_features(X.columns if isinstance(X, pd.DataFrame) else [None])
+        return self
+
+    def fit_rankings(
+        self,
+        table: Any,
+        query: Hashable = "query",
+        item: Hashable = "item",
+        rank: Hashable = "rank",
+        *,
+        weight: Hashable = None,
+        judge: Hashable = None,
+        side: str | Sequence[Hashable] = (),
+    ) -> Self:
+        """Fit the Plackett-Luce model to rankings. It then predicts pairs, as after `fit`.
+
+        Parameters
+        ----------
+        table : one row for each item of each ranking, in any order. The rest name its columns.
+        query : rows that share it, and the judge, are one ranking.
+        item : the item's id.
+        rank : 1 is the best. Equal ranks leave their order unknown, and a blank is below all.
+        weight : how many rankings this one counts as; the same in all its rows.
+        judge : who ranked. Standard errors are then clustered by judge.
+        side : numbers that add to an item's strength in that row, such as 1 at home. To predict
+            a pair, give a's value less b's.
+
+        Examples
+        --------
+        >>> races = {"query": [1, 1, 1, 2, 2], "item": [*"xyzzy"], "rank": [1, 2, 3, 2, 1]}
+        >>> PairedComparisonModel().fit_rankings(pd.DataFrame(races)).leaderboard().index.tolist()
+        ['x', 'y', 'z']
+        """
+        width = self._width()
+        if self.link != "logit":
+            raise InputError("Rankings have no probit model. Use ", Setting("link", "logit"), ".")
+        side = [side] if isinstance(side, str) else side
+        rankings, side = read_rankings(table, query, item, rank, weight, judge, side)
+        self._fit(rankings.wins(), width, int, rankings if rankings.lengths.max() > 2 else None)
+        self._name_features(["item_a", "item_b", *side])
         return self
 
     def decision_function(self, X: Any) -> Floats:
@@ -190,11 +201,9 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
     def coef_table(self, level: float = 0.95) -> pd.DataFrame:
         """Return estimate, se, low and high for each side effect and each positive threshold."""
         check_is_fitted(self)
-        data = Tally(**self._data)
         thresholds = self.thresholds_[self.thresholds_ > 0]
         errors = np.sqrt(self._variances()[len(self.items_) :])
         errors = np.delete(errors, len(self.coef_) + np.arange(self._trend.shape[1]))
-        errors[: len(self.coef_)] /= scaled_sides(data)[1]
         columns = getattr(self, "feature_names_in_", [f"x{k}" for k in range(self.n_features_in_)])
         names = [*map(str, columns[2:]), *(f"threshold {k + 1}" for k in range(len(thresholds)))]
         estimates = np.concatenate([self.coef_, thresholds])
@@ -207,6 +216,47 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.string = tags.input_tags.categorical = True
         return tags
+
+    def _fit(
+        self, tally: Tally, width: float | None, label_type: type, rankings: Rankings | None = None
+    ) -> None:
+        """Fit to the comparisons, or to the `rankings` whose wins they are."""
+        tally, reason = self._settle_options(tally, exact=width == np.inf)
+        n, data = len(tally.items), rankings or tally
+        groups = np.zeros(n, dtype=np.intp) if width == np.inf else number_groups(tally)
+        trend: Floats = np.empty((n, 0))
+        if width is None:
+            trend = chain_trend(Graph(tally.first, tally.second, groups), tally.weights)
+        design, likelihood, units, _ = _problem(data, groups, trend, self.link)
+        with block_threads():
+            fit = fit_items(design, likelihood, width)
+        mode = fit.mode
+        if not mode.converged:
+            warnings.warn(
+                f"The ratings did not converge in {mode.n_iter} steps. Try prior='auto'.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+        self.items_, self.groups_ = tally.items, groups + 1
+        self.strengths_ = design.graph.centre(design.strengths(mode.coef))
+        self.coef_ = mode.coef[n : n + len(units)] / units
+        self.thresholds_ = cut_points(mode.thresholds, tally.ties)
+        self.n_options_, self.options_reason_ = tally.n_options, reason
+        self.classes_ = tally.scale.labels(label_type)
+        self.prior_width_ = float(fit.precision[0] ** -0.5) if fit.precision[0] else np.inf
+        self.log_likelihood_ = -mode.terms.loss
+        if isinstance(likelihood, GradedLikelihood) and not tally.levels.any():
+            log_p = likelihood.log_probability(mode.margins, mode.thresholds)
+            self.log_likelihood_ = float(tally.weights @ log_p[:-1])
+        self.n_iter_ = mode.n_iter
+        self.n_features_in_ = 2 + len(units)
+        self._data, self._link, self._precision = data, self.link, fit.precision
+        self._trend, self._extra_variance = trend, fit.extra_variance
+
+    def _name_features(self, names: Collection[Any]) -> None:
+        self.__dict__.pop("feature_names_in_", None)
+        if all(isinstance(name, str) for name in names):
+            self.feature_names_in_ = np.array(list(names))
 
     def _width(self) -> float | None:
         """Check the parameters, and return the prior's width: None if it is to be learned."""
@@ -243,37 +293,46 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
         return X[names if set(names) <= set(X.columns) else [*X.columns[:2], *names[2:]]]
 
     def _variances(self) -> Floats:
-        data = Tally(**self._data)
-        design, likelihood, units = _problem(data, self.groups_ - 1, self._trend, self._link)
+        """Return the variances of the strengths, side effects, trend and thresholds."""
+        problem = _problem(self._data, self.groups_ - 1, self._trend, self._link)
+        design, likelihood, units, rows = problem
         coef = [self.strengths_, self.coef_ * units, np.zeros(self._trend.shape[1])]
         margins = design.margins(np.concatenate(coef))
         terms = likelihood.evaluate(margins, self.thresholds_[self.thresholds_ > 0])
-        information = Information(design, terms, self._precision)
-        if data.judges is None:
-            return information.variances()
-        variances = information.clustered_variances(np.resize(data.judges, len(margins)))
-        n, n_judges = len(data.items), data.judges.max() + 1
-        meetings = np.concatenate([data.first, data.second]) * n_judges + np.tile(data.judges, 2)
-        counts = np.full(len(variances), n_judges)
-        counts[:n] = np.bincount(np.unique(meetings) // n_judges)
-        few = counts < _FEW_JUDGES
-        if few.any():
-            variances[few] = np.maximum(variances, information.variances())[few]
+        information, n = Information(design, terms, self._precision), design.n_items
+        if rows.judges is None:
+            variances = information.variances()
+        else:
+            variances = information.clustered_variances(np.resize(rows.judges, len(margins)))
+            n_judges = rows.judges.max() + 1
+            met = np.concatenate([rows.first, rows.second], dtype=np.int64)
+            counts = np.full(len(variances), n_judges)
+            counts[:n] = np.bincount(
+                np.unique(met * n_judges + np.tile(rows.judges, 2)) // n_judges
+            )
+            if (few := counts < _FEW_JUDGES).any():
+                variances[few] = np.maximum(variances, information.variances())[few]
+        variances[n : n + len(units)] /= units**2
         return variances
 
     def _interval(self, estimates: Floats, errors: Floats, level: float) -> dict[str, Floats]:
         if not 0 < level < 1:
             raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
-        judges, upper = self._data["judges"], (1 + level) / 2
+        judges, upper = self._data.judges, (1 + level) / 2
         reach = special.ndtri(upper) if judges is None else special.stdtrit(judges.max(), upper)
         return {"se": errors, "low": estimates - reach * errors, "high": estimates + reach * errors}
 
 
 def _problem(
-    data: Tally, groups: Ints, trend: Floats, link: str
-) -> tuple[ItemDesign, GradedLikelihood, Floats]:
-    """Return the design, the likelihood and the units of the side effects."""
-    sides, units = scaled_sides(data)
+    data: Tally | Rankings, groups: Ints, trend: Floats, link: str
+) -> tuple[ItemDesign, ItemLikelihood, Floats, Tally]:
+    """Return the design, the likelihood, the units of the side effects and the design's rows."""
+    if isinstance(data, Rankings):
+        upper, lower, rows = data.pairs()
+        sides, units = scaled_sides(rows)
+        design = ItemDesign(Graph(rows.first, rows.second, groups), sides, trend)
+        return design, RankingLikelihood(upper, lower, rows.levels, rows.weights), units, rows
+    rows, (sides, units) = data, scaled_sides(data)
     if not data.levels.any():
         # With ties alone, add a pseudo-comparison so that the threshold stays finite.
         last = len(data.items) - 1
@@ -286,4 +345,4 @@ def _problem(
         )
         sides = np.vstack([sides, np.zeros(len(units))])
     design = ItemDesign(Graph(data.first, data.second, groups), sides, trend)
-    return design, GradedLikelihood(LINKS[link], data.levels, data.weights), units
+    return design, GradedLikelihood(LINKS[link], data.levels, data.weights), units, rows

@@ -15,11 +15,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from prefelicit.core.arrays import Floats
-from prefelicit.core.graded import GradedLikelihood
 from prefelicit.core.links import Link
 from prefelicit.core.newton import Mode, Objective, find_mode
 from prefelicit.rating.design import ItemDesign
-from prefelicit.rating.moments import approximate_posterior
+from prefelicit.rating.moments import ItemLikelihood, approximate_posterior
 
 # Widths are in logits; other links are matched at their upper quartile.
 _TYPICAL_WIDTH = 0.72
@@ -38,7 +37,7 @@ class ItemFit:
     extra_variance: Floats  # of each strength: from skew, and from the error of a learned width
 
 
-def fit_items(design: ItemDesign, likelihood: GradedLikelihood, width: float | None) -> ItemFit:
+def fit_items(design: ItemDesign, likelihood: ItemLikelihood, width: float | None) -> ItemFit:
     """Return the mode under a prior of this width: infinite for none, or None to learn it.
 
     Side effects must be scaled to about unit size.
@@ -55,7 +54,7 @@ def fit_items(design: ItemDesign, likelihood: GradedLikelihood, width: float | N
 
 
 def _learn_width(
-    design: ItemDesign, likelihood: GradedLikelihood, coef: Floats, unit: float, tol: float
+    design: ItemDesign, likelihood: ItemLikelihood, coef: Floats, unit: float, tol: float
 ) -> ItemFit:
     """Find the root of the stationarity condition in log(width), by guarded secant steps."""
     n = design.n_items
@@ -91,7 +90,7 @@ def _learn_width(
     return ItemFit(mode, precision, extra + sensitivity**2 / information)
 
 
-def _starting_point(design: ItemDesign, likelihood: GradedLikelihood) -> Floats:
+def _starting_point(design: ItemDesign, likelihood: ItemLikelihood) -> Floats:
     """Return strengths from each item's share of wins. No level may be negative."""
     weights = likelihood.weights
     weights = np.ones(len(likelihood.levels)) if weights is None else weights

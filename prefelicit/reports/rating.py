@@ -13,6 +13,7 @@ from prefelicit.reports.drawing import (
     rows_height,
 )
 from prefelicit.reports.page import Page
+from prefelicit.tables.rankings import Rankings
 
 _MOST_GROUPS = 5
 _MODELS = {"logit": "Bradley-Terry", "probit": "Thurstone"}
@@ -52,7 +53,11 @@ def rating_report(
     board = rater.leaderboard(confidence)
     n_groups = board["group"].max()
     page = Page("Leaderboard", source)
-    page.facts({"items": len(board), "model": _MODELS[rater.link], "grades": rater.n_options_})
+    if isinstance(data := rater._data, Rankings):
+        facts = {"model": "Plackett-Luce", "rankings": len(data.lengths)}
+    else:
+        facts = {"model": _MODELS[rater.link], "grades": rater.n_options_}
+    page.facts({"items": len(board), **facts})
     if n_groups > 1:
         page.note(
             f"The items fall into {n_groups:,} groups with no comparison between them. Strengths "

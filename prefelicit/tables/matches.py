@@ -90,12 +90,16 @@ def read_matches(table: pd.DataFrame, named: MatchColumns, tell: Tell) -> Matche
         counts = [f"{(np.sign(y) == sign).sum():,}" for sign in (1, -1, 0)]
         tell(f"Rows won by {a.name}: {counts[0]}; by {b.name}: {counts[1]}; tied: {counts[2]}.")
     if not named.weight:
-        for header in suggested_columns(table.columns, "weight"):
-            advice = Setting("weight", header)
-            tell(f"Warning: each row counts once. To use {header!r}, add ", advice, ".")
+        warn_of_unused_weights(table, tell)
     sides = [table[find_column(table, name, Setting("side"))] for name in named.side]
     weights = _numbers(columns["weight"]) if named.weight else None
     return Matches(pd.concat([a, b, *sides], axis=1), y, weights, columns.get("judge"))
+
+
+def warn_of_unused_weights(table: pd.DataFrame, tell: Tell) -> None:
+    for header in suggested_columns(table.columns, "weight"):
+        advice = Setting("weight", header)
+        tell(f"Warning: each row counts once. To use {header!r}, add ", advice, ".")
 
 
 def _find_columns(table: pd.DataFrame, named: MatchColumns) -> dict[str, str]:
@@ -121,6 +125,8 @@ def _find_columns(table: pd.DataFrame, named: MatchColumns) -> dict[str, str]:
             *listed([Setting("score_a"), Setting("score_b")], "and"),
             "), or with ",
             *listed([Setting("winner"), Setting("loser")], "and"),
+            ", or for rankings with ",
+            *listed([Setting("query"), Setting("item"), Setting("rank")], "and"),
             f"; a matrix must be square. The columns are: {first_few(table, MAX_NAMES_SHOWN)}.",
         )
     headers = find_roles(table.columns, roles)

@@ -121,8 +121,10 @@ def read_tally(
     (a, a_ids), (b, b_ids) = mapper(factorize, [left, right])
     outcomes, grades, binary = _read_outcomes(y, scale, n_rows)
     weights = read_weights(sample_weight, n_rows)
-    judges = None if judge is None else _read_judges(judge, n_rows)
-    items, a_items, b_items = _number_items(a, a_ids, b, b_ids)
+    judges = None if judge is None else read_judges(judge, n_rows)
+    texts = id_texts(a, a_ids, "first") + id_texts(b, b_ids, "second")
+    items, id_places = number_items(a_ids + b_ids, texts)
+    a_items, b_items = id_places[: len(a_ids)], id_places[len(a_ids) :]
     # A y of only 1 lists the winners first, and its model predicts -1 for a loss.
     zero_one = binary and bool((grades < 0).any() or np.asarray(y).dtype == bool)
 
@@ -156,13 +158,14 @@ def read_tally(
     found = GradeScale.spanning(grades[seen])
     levels = found.levels(grades).astype(np.int8).take(outcomes)
     return Tally(
-        items, *_tally(first, second, levels, weights, sides, judges), found.sizes, zero_one
+        items, *tally_rows(first, second, levels, weights, sides, judges), found.sizes, zero_one
     )
 
 
-def _tally(
+def tally_rows(
     a: Ints, b: Ints, levels: Ints, weights: Floats | None, sides: Floats, judges: Ints | None
 ) -> tuple[Ints, Ints, Ints, Floats, Floats, Ints | None]:
+    """Return the columns of a `Tally`, from `first` to `judges`."""
     turned = levels < 0
     if not levels.all():
         turned |= (levels == 0) & (a > b)
@@ -234,7 +237,7 @@ def _read_outcomes(y: Any, scale: str, n_rows: int) -> tuple[Ints, Floats, bool]
     return codes, distinct_grades, binary
 
 
-def _read_judges(judge: Any, n_rows: int) -> Ints:
+def read_judges(judge: Any, n_rows: int) -> Ints:
     if np.shape(judge) != (n_rows,):
         raise ValueError(f"judge has shape {np.shape(judge)}, but there are {n_rows} rows.")
     codes = encode_ids(pd.Series(judge))[0]
@@ -243,18 +246,14 @@ def _read_judges(judge: Any, n_rows: int) -> Ints:
     return codes
 
 
-def _number_items(
-    a: Ints, a_ids: list[Any], b: Ints, b_ids: list[Any]
-) -> tuple[np.ndarray, Ints, Ints]:
-    """Return the sorted ids, and the place among them of each code of either column."""
-    texts = id_texts(a, a_ids, "first") + id_texts(b, b_ids, "second")
+def number_items(values: list[Any], texts: list[str]) -> tuple[np.ndarray, Ints]:
+    """Return the sorted ids, and each value's place among them."""
     ids = np.array(texts)
-    if not any(isinstance(value, str) for value in (*a_ids, *b_ids)):
+    if not any(isinstance(value, str) for value in values):
         with suppress(ValueError, OverflowError):
             ids = ids.astype(np.int64)
     items, places = np.unique(ids, return_inverse=True)
-    places = places.astype(np.int32)
-    return items, places[: len(a_ids)], places[len(a_ids) :]
+    return items, places.astype(np.int32)
 
 
 def _text(value: Any) -> str:

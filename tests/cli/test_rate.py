@@ -164,3 +164,49 @@ def test_one_item_in_two_spellings_is_mentioned(rate):
     result = rate("winner,loser\nAlder,Birch\nBirch,alder\n")
     assert len(board(result)) == 3
     assert "both 'Alder' and 'alder'" in result.stderr
+
+
+RACES = """\
+Race,Boat,Place,crew,home,count,note
+1,007,1,x,1,2,calm
+1,NA,2,x,0,2,
+1,3.10,3,x,0,2,
+1,3.10,1,y,1,1,
+1,007,,y,0,1,
+1,NA,,y,0,1,
+2,NA,1,y,0,3,
+2,007,2,y,1,3,
+"""
+RACE_FLAGS = "--query race --item boat --rank place"
+
+
+def test_rankings(rate, tmp_path):
+    page = tmp_path / "page.html"
+    result = rate(RACES, f"{RACE_FLAGS} --judge crew --side home --weight count --report {page}")
+    table = pd.read_csv(io.StringIO(RACES), keep_default_na=False)
+    model = PairedComparisonModel().fit_rankings(
+        table, "Race", "Boat", "Place", weight="count", judge="crew", side="home"
+    )
+    assert sorted(board(result).index) == ["007", "3.10", "NA"]
+    assert_allclose(board(result), model.leaderboard())
+    assert "home" in result.stderr
+    assert "Plackett-Luce" in page.read_text(encoding="utf-8")
+    assert "add --weight count" in rate(RACES, f"{RACE_FLAGS} --judge crew").stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (RACE_FLAGS, "'3.10' has a second place in one ranking, at row 5"),
+        (f"{RACE_FLAGS} --link probit", "no probit model. Use --link logit"),
+        (f"{RACE_FLAGS} --method case-v", "--rank does not apply to --method case-v"),
+        (f"{RACE_FLAGS} --outcome note", "--rank cannot be used with --outcome"),
+        (f"{RACE_FLAGS} --n-judges 5", "--n-judges is for a matrix"),
+        ("--query race --item boat", "--query needs --rank"),
+        ("", "for rankings with --query, --item and --rank"),
+    ],
+)
+def test_faults_in_rankings(rate, flags, message):
+    result = rate(RACES, flags)
+    assert result.exit_code == 1
+    assert message in result.stderr

@@ -1,6 +1,6 @@
 """The state of a fitted `PairedComparisonModel`.
 
-It keeps its tally of comparisons, since standard errors are worked out only when asked for.
+It keeps its comparisons or rankings, since standard errors are worked out only when asked for.
 """
 
 import numpy as np
@@ -9,12 +9,14 @@ from prefelicit.core.links import LINKS
 from prefelicit.files.models.columns import read_columns, write_columns
 from prefelicit.files.models.state import State
 from prefelicit.rating import PairedComparisonModel
+from prefelicit.tables.rankings import Rankings, check_size
 from prefelicit.tables.tally import Tally
 
 
 def write(model: PairedComparisonModel) -> State | None:
     if not hasattr(model, "strengths_"):
         return None
+    data = model._data
     return State(
         columns=write_columns(model),
         link=model._link,
@@ -31,7 +33,8 @@ def write(model: PairedComparisonModel) -> State | None:
         extra_variance=model._extra_variance,
         log_likelihood=model.log_likelihood_,
         iterations=model.n_iter_,
-        comparisons=_write_tally(Tally(**model._data)),
+        comparisons=_write_tally(data) if isinstance(data, Tally) else None,
+        **({"rankings": _write_rankings(data)} if isinstance(data, Rankings) else {}),
     )
 
 
@@ -40,13 +43,17 @@ def read(model: PairedComparisonModel, state: State) -> None:
     model.coef_ = state.floats("side_effects", None)
     count, n_sides = len(model.items_), len(model.coef_)
     read_columns(model, state.part("columns"), 2 + n_sides)
-    tally = _read_tally(state.part("comparisons"), model.items_, n_sides)
-    model._data, model._link = vars(tally), state.choice("link", LINKS)
+    if state.has("comparisons"):
+        model._data = _read_tally(state.part("comparisons"), model.items_, n_sides)
+        n_options, model._link = model._data.n_options, state.choice("link", LINKS)
+    else:
+        model._data = _read_rankings(state.part("rankings"), model.items_, n_sides)
+        n_options, model._link = 2, state.choice("link", ["logit"])
     model.groups_ = state.indices("groups", count + 1, count, lowest=1)
     model.strengths_ = state.floats("strengths", count)
-    model.n_options_, model.options_reason_ = tally.n_options, state.one("grades_reason", str)
-    model.classes_ = state.array("grades", "biuf", tally.n_options)
-    model.thresholds_ = state.floats("thresholds", tally.n_options - 1)
+    model.n_options_, model.options_reason_ = n_options, state.one("grades_reason", str)
+    model.classes_ = state.array("grades", "biuf", n_options)
+    model.thresholds_ = state.floats("thresholds", n_options - 1)
     model.prior_width_ = state.positive("prior_width")
     model._trend = state.floats("prior_trend", count, None)
     model._precision = state.floats("prior_precision", count + n_sides + model._trend.shape[1])
@@ -83,3 +90,32 @@ def _read_tally(state: State, items: np.ndarray, n_sides: int) -> Tally:
         sizes=sizes,
         zero_one=state.one("zero_one", bool),
     )
+
+
+def _write_rankings(rankings: Rankings) -> State:
+    return State(
+        lengths=rankings.lengths,
+        entrants=rankings.entrants,
+        beaten=rankings.below,
+        weights=rankings.weights,
+        sides=rankings.sides,
+        judges=rankings.judges,
+    )
+
+
+def _read_rankings(state: State, items: np.ndarray, n_sides: int) -> Rankings:
+    entrants = state.indices("entrants", len(items), None)
+    count = len(entrants)
+    lengths = state.indices("lengths", count + 1, None, lowest=2)
+    state.require(0 < lengths.sum() == count, "lengths", "the number of entrants in all")
+    rankings = Rankings(
+        items=items,
+        entrants=entrants,
+        below=state.indices("beaten", count, count),
+        lengths=lengths,
+        weights=state.floats("weights", len(lengths)),
+        sides=state.floats("sides", count, n_sides),
+        judges=state.indices("judges", 2**31, len(lengths)) if state.has("judges") else None,
+    )
+    check_size(rankings)
+    return rankings

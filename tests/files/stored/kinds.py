@@ -158,12 +158,16 @@ def ratings():
     named = games.astype({"a": str, "b": str})
     rung = np.arange(1400) % 70
     ladder = np.c_[rung + 1 + np.arange(1400) // 70 % 3, rung]
+    entries = np.arange(120)
+    races = pd.DataFrame({"query": entries // 5, "item": entries % 8, "home": home[:120]})
+    races = races.assign(rank=rng.integers(1, 5, 120), judge=entries // 10, n=1 + entries // 60)
     Ratings = pe.PairedComparisonModel
     return {
         "ratings": Ratings().fit(named, y),
         "exact_ratings": Ratings("probit", prior=None).fit(games, y),
         "judged": Ratings(n_options=3, prior=2.0).fit(games, y, 1 + a / 2, np.arange(400) % 12),
         "ladder": Ratings().fit(ladder, rng.random(1400) < 0.75),
+        "rankings": Ratings().fit_rankings(races, weight="n", judge="judge", side="home"),
         "islands": Ratings().fit([["0", "1"], ["1", "2"], ["007", "x"]], [1, 0, 1]),
         "only_ties": Ratings(scale="signed").fit([["0", "1"], ["1", "2"]], [0, 0]),
     }
