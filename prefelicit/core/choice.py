@@ -4,37 +4,106 @@ A choice is a group of rows, one for each option that was passed over. With m_j 
 margin over option j,
 
     P(choice) = 1 / (1 + Σ_j exp(-m_j)).
+
+With p_j the probability of option j, the loss has the slope -p and the Hessian diag(p) - p p.T.
 """
+
+from dataclasses import dataclass
 
 import numpy as np
 
 from prefelicit.core.arrays import Floats, Ints
+from prefelicit.core.draws import BLOCK_CELLS, drawn_odds
+from prefelicit.core.groups import Groups
 from prefelicit.core.likelihood import Coupling, Terms
+from prefelicit.core.threads import map_blocks
+
+_MARGINAL_DRAWS = 128
+_LEAST_SHARPNESS = 0.02
 
 
 class ChoiceLikelihood:
-    """
+    """The likelihood of some choices, as a function of their rows' margins.
+
     Parameters
     ----------
     choices : (n,) the choice of each row, numbered from 0 in ascending order.
     weights : (n,) the weight of each row's choice. None means 1.
     """
 
+    ties = False
+
     def __init__(self, choices: Ints, weights: Floats | None = None) -> None:
-        self.choices, self.n_rows = choices, len(choices)
+        self.choices, self.n_rows = Groups(choices), len(choices)
         self.weights = np.ones(self.n_rows) if weights is None else weights
-        self._starts = np.flatnonzero(np.diff(choices, prepend=-1))
 
     def initial_thresholds(self) -> Floats:
         return np.empty(0)
 
     def evaluate(self, margins: Floats, thresholds: Floats) -> Terms:
-        largest = np.maximum(np.maximum.reduceat(-margins, self._starts), 0)
-        odds = np.exp(-margins - largest[self.choices])
-        totals = np.exp(-largest) + np.add.reduceat(odds, self._starts)
-        loss = float(self.weights[self._starts] @ (largest + np.log(totals)))
-        # With p the probabilities of the options passed over, the Hessian is diag(p) - p p.T.
-        shares = odds / totals[self.choices]
-        coupling = Coupling(self.choices, shares[:, None], np.sqrt(self.weights))
-        weighted = self.weights * shares
-        return Terms(loss, -weighted, weighted, (coupling,))
+        choices, codes = self.choices, self.choices.codes
+        largest = np.maximum(choices.max(-margins), 0)
+        odds = np.exp(-margins - largest[codes])
+        totals = np.exp(-largest) + choices.sum(odds)
+        return self._terms(largest + np.log(totals), odds / totals[codes], np.ones(len(totals)))
+
+    def marginal(self, roots: Floats) -> "ChoiceLikelihood":
+        """Return the likelihood averaged over margins that vary by (n, d) roots @ N(0, I)."""
+        return _MarginalChoices(self.choices.codes, self.weights, roots)
+
+    def simulate(self, margins: Floats, roots: Floats, n_draws: int, tilted: bool) -> "Averages":
+        """Average the derivatives over normal margins: as they are, or given each choice."""
+
+        def average(block: tuple[slice, Groups]) -> tuple[Floats, Floats, Floats]:
+            rows, choices = block
+            return _average(margins[rows], roots[rows], choices, n_draws, tilted)
+
+        blocks = map_blocks(average, list(self.choices.blocks(BLOCK_CELLS // n_draws)))
+        return Averages(*(np.concatenate(part, dtype=float) for part in zip(*blocks, strict=True)))
+
+    def _terms(self, losses: Floats, shares: Floats, sharpness: Floats) -> Terms:
+        weights = self.weights * sharpness[self.choices.codes]
+        coupling = Coupling(self.choices.codes, shares[:, None], np.sqrt(weights))
+        loss = float(self.weights[self.choices.starts] @ losses)
+        return Terms(loss, -self.weights * shares, weights * shares, (coupling,))
+
+
+@dataclass(frozen=True)
+class Averages:
+    """The Hessian is taken as sharpness · (diag(shares) - shares shares.T), matched by trace."""
+
+    losses: Floats  # (choices,) minus the log of the mean probability
+    shares: Floats  # (n,) the mean probability of each option passed over
+    sharpness: Floats  # (choices,) from 0 to 1
+
+
+class _MarginalChoices(ChoiceLikelihood):
+    def __init__(self, choices: Ints, weights: Floats, roots: Floats) -> None:
+        super().__init__(choices, weights)
+        self._roots = roots
+
+    def evaluate(self, margins: Floats, thresholds: Floats) -> Terms:
+        averages = self.simulate(margins, self._roots, _MARGINAL_DRAWS, tilted=True)
+        return self._terms(averages.losses, averages.shares, averages.sharpness)
+
+
+def _average(
+    margins: Floats, roots: Floats, choices: Groups, n_draws: int, tilted: bool
+) -> tuple[Floats, Floats, Floats]:
+    passed = drawn_odds(-margins, roots, n_draws)
+    chosen = 1 / (1 + choices.sum(passed))
+    passed *= chosen[choices.codes]
+    probability = chosen.mean(axis=1, dtype=float)
+    if tilted:
+        weights = chosen / chosen.sum(axis=1, keepdims=True)
+        weighted = passed * weights[choices.codes]
+    else:
+        weights, weighted = np.float32(1 / chosen.shape[1]), passed / np.float32(chosen.shape[1])
+    shares, own = weighted.sum(axis=1), (chosen * weights).sum(axis=1)
+    # Traces over all the options of a choice, the chosen one included.
+    at_mean = choices.sum(shares * (1 - shares)) + own * choices.sum(shares)
+    variance = choices.sum(np.vecdot(weighted, passed) - shares**2)
+    variance += (weights * (chosen - own[:, None]) ** 2).sum(axis=1)
+    # The Hessian of a log-average also loses the variance of the slope.
+    sharpness = 1 - (1 + tilted) * variance / (at_mean + 1e-6)
+    return -np.log(probability), shares, sharpness.clip(_LEAST_SHARPNESS, 1)

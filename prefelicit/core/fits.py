@@ -4,7 +4,10 @@ import numpy as np
 
 from prefelicit.core.arrays import Floats, Ints
 from prefelicit.core.blocks import BlockDesign
+from prefelicit.core.choice import ChoiceLikelihood
+from prefelicit.core.choice_sites import ChoiceSites
 from prefelicit.core.graded import GradedLikelihood
+from prefelicit.core.graded_sites import GradedSites
 from prefelicit.core.likelihood import Terms
 from prefelicit.core.newton import Objective, Point, find_mode, newton_step
 from prefelicit.core.propagation import Sites, Thresholds, propagate
@@ -19,7 +22,9 @@ class PooledFit:
     margins: Floats
     terms: Terms
 
-    def __init__(self, likelihood: GradedLikelihood, thresholds: Floats | None = None) -> None:
+    def __init__(
+        self, likelihood: GradedLikelihood | ChoiceLikelihood, thresholds: Floats | None = None
+    ) -> None:
         self.likelihood = likelihood
         self.thresholds = likelihood.initial_thresholds() if thresholds is None else thresholds
         self.limits: Floats | None = None  # the coefficients keep limits @ coef >= 0
@@ -56,9 +61,8 @@ class PersonalFit(PooledFit):
     def __init__(self, pooled: PooledFit, features: Floats, users: Ints, spread: Floats) -> None:
         super().__init__(pooled.likelihood, pooled.thresholds)
         self.limits = pooled.limits
-        sites = Sites(pooled.likelihood)
-        sites.precision[:] = pooled.terms.curvature
-        sites.shift[:] = pooled.terms.curvature * pooled.margins - pooled.terms.slope
+        sites = sites_for(pooled.likelihood)
+        sites.start_from(pooled.terms, pooled.margins)
         self.tastes = Tastes(sites, pooled.margins, features, users, spread)
         self.margins, self.terms = pooled.margins, self.tastes.terms()
 
@@ -90,3 +94,9 @@ class PersonalFit(PooledFit):
         thresholds = Thresholds(self.thresholds)
         propagate(self.tastes, thresholds, tol=0, max_sweeps=sweeps)
         self.thresholds, self.terms = thresholds.values, self.tastes.terms()
+
+
+def sites_for(likelihood: GradedLikelihood | ChoiceLikelihood) -> Sites:
+    if isinstance(likelihood, ChoiceLikelihood):
+        return ChoiceSites(likelihood)
+    return GradedSites(likelihood)

@@ -69,6 +69,10 @@ class GradedLikelihood:
         link = link if variance is None else link.blurred(variance)
         return GradedLikelihood(link, self.levels[rows], weights, top=self.top, ties=self.ties)
 
+    def marginal(self, roots: Floats) -> "GradedLikelihood":
+        """Return the likelihood averaged over margins that vary by (n, d) roots @ N(0, I)."""
+        return self.take(slice(None), np.vecdot(roots, roots))
+
     def initial_thresholds(self) -> Floats:
         """Return the thresholds that fit the levels' shares when every margin is zero."""
         counts = np.bincount(self._sizes, self.weights, self.top + 1).astype(float)

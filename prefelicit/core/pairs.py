@@ -7,7 +7,9 @@ import numpy as np
 
 from prefelicit.core.arrays import Floats, Ints
 from prefelicit.core.blocks import BlockDesign
+from prefelicit.core.choice import ChoiceLikelihood
 from prefelicit.core.graded import GradedLikelihood
+from prefelicit.core.groups import run_numbers
 from prefelicit.core.links import LINKS
 
 _LEAST_USERS = 500
@@ -15,7 +17,10 @@ _LEAST_USERS = 500
 
 @dataclass(frozen=True)
 class EncodedPairs:
-    """n comparisons of options that have v encoded variables."""
+    """n comparisons of options that have v encoded variables.
+
+    With `choices`, a always won, and the consecutive rows of one choice share its weight and user.
+    """
 
     a: Floats  # (v, n)
     b: Floats
@@ -23,6 +28,7 @@ class EncodedPairs:
     weights: Floats | None
     users: Ints | None = None
     queries: Ints | None = None
+    choices: Ints | None = None
 
     def __len__(self) -> int:
         return len(self.levels)
@@ -31,7 +37,14 @@ class EncodedPairs:
     def counts(self) -> Floats:
         return np.ones(len(self)) if self.weights is None else self.weights
 
-    def likelihood(self) -> GradedLikelihood:
+    @property
+    def answer_codes(self) -> Ints:
+        """Each row's answer, numbered from 0: its choice, or else the row itself."""
+        return np.arange(len(self)) if self.choices is None else self.choices
+
+    def likelihood(self) -> GradedLikelihood | ChoiceLikelihood:
+        if self.choices is not None:
+            return ChoiceLikelihood(self.choices, self.weights)
         return GradedLikelihood(LINKS["logit"], self.levels, self.weights)
 
     def design(
@@ -50,12 +63,13 @@ class EncodedPairs:
         weights = None if self.weights is None else self.weights[rows]
         users, queries = (None if ids is None else ids[rows] for ids in (self.users, self.queries))
         a, b = self.a.take(rows, axis=1), self.b.take(rows, axis=1)
-        return EncodedPairs(a, b, self.levels[rows], weights, users, queries)
+        choices = None if self.choices is None else run_numbers(self.choices[rows])
+        return EncodedPairs(a, b, self.levels[rows], weights, users, queries, choices)
 
     def sample(self, most: int) -> "EncodedPairs":
         """Return about `most` evenly spread rows, among which every size of grade occurs.
 
-        Users are numbered afresh, and are kept whole where enough of them then remain.
+        Choices stay whole. Users are numbered afresh, and stay whole if enough then remain.
         """
         if len(self) <= most:
             return self
@@ -64,7 +78,9 @@ class EncodedPairs:
             stride = min(len(self) // most, int(self.users.max()) // _LEAST_USERS)
             rows = rows[self.users % max(stride, 1) == 0]
         if len(rows) > 2 * most or self.users is None:
-            rows = rows[np.arange(most) * len(rows) // most]
+            answers = run_numbers(self.answer_codes[rows])
+            count = max((answers[-1] + 1) * most // len(rows), 1)
+            rows = rows[np.isin(answers, np.arange(count) * (answers[-1] + 1) // count)]
         sizes = np.abs(self.levels)
         lacking = np.flatnonzero(np.bincount(sizes[rows], minlength=sizes.max() + 1) == 0)
         firsts = [np.flatnonzero(sizes == size)[:1] for size in lacking]
@@ -89,19 +105,14 @@ class EncodedPairs:
         starts = np.flatnonzero(
             np.r_[True, (np.diff(keys[order]) != 0) | (np.diff(users[order]) != 0)]
         )
-        merged = replace(self, a=a, b=b, levels=sizes).take(order[starts])
+        merged = replace(self, a=a, b=b, levels=sizes, queries=None).take(order[starts])
         weights = np.add.reduceat(self.counts[order], starts)
-        if self.queries is not None:
-            # A row merged from several queries belongs to none.
-            queries = self.queries[order]
-            first, last = np.minimum.reduceat(queries, starts), np.maximum.reduceat(queries, starts)
-            merged = replace(merged, queries=np.where(first == last, first, -1))
         return replace(merged, weights=None if (weights == 1).all() else weights)
 
     def has_repeats(self) -> bool:
-        """Return whether rows have weights, or any option is the winner of several."""
+        """Return whether rows have weights, share a query or share a winner."""
         winners = np.sort(np.where(self.levels < 0, fingerprints(self.b), fingerprints(self.a)))
-        return self.weights is not None or not np.diff(winners).all()
+        return self.weights is not None or self.queries is not None or not np.diff(winners).all()
 
     def by_user(self) -> tuple["EncodedPairs", Ints]:
         """Group the rows by user, users with fewer rows first; return the users' old codes too."""

@@ -1,12 +1,11 @@
 """Expectation propagation (Minka 2001), for Gaussian weights behind the rows' margins.
 
-Each row's likelihood is replaced by a Gaussian *site* in its margin. A sweep updates all sites in
-parallel:
+Each answer's likelihood is replaced by a Gaussian *site* in its margins. A sweep:
 
-1. Divide the row's site out of its margin's posterior, which leaves the *cavity*.
-2. Choose the site with which the cavity gets the mean and variance that the true likelihood gives.
-3. Condition the weights on the new sites.
-4. Take a scoring step on the thresholds, from the likelihood averaged over the cavities.
+1. Refits all sites in parallel, each against the current posterior (`graded_sites`,
+   `choice_sites`).
+2. Conditions the weights on the new sites.
+3. Takes a scoring step on the thresholds.
 
 Unlike Laplace's approximation, this stays close to exact integration with only a few answers.
 """
@@ -16,76 +15,42 @@ from collections.abc import Callable
 
 import numpy as np
 
-from prefelicit.core.arrays import Floats, Mask
-from prefelicit.core.graded import GradedLikelihood
-from prefelicit.core.likelihood import Terms
-from prefelicit.core.threads import map_blocks, row_blocks
+from prefelicit.core.arrays import Floats
+from prefelicit.core.likelihood import Coupling, Terms
 
 # Parallel updates can oscillate, so they are damped, and twice as much from a late sweep on.
 _DAMPING, LATE_SWEEP = 0.8, 12
-_LEAST_PRECISION = 1e-7
-_BLOCK_ROWS = 16_384
 
 
-class Sites:
-    """For each row, exp(shift · margin - ½ precision · margin²) in place of its likelihood."""
+class Sites(ABC):
+    """exp(shift · m - ½ m · S m) in place of the likelihood of the margins m.
 
-    def __init__(self, likelihood: GradedLikelihood) -> None:
-        self.likelihood = likelihood
-        self.precision, self.shift = np.zeros((2, likelihood.n_rows))
-        self.weights = likelihood.weights
-        self.loss = np.inf  # of each row given the others, as of the last refit
+    S m is `precision * centred(m)`, so S is diagonal unless an answer has several rows.
+    """
 
-    def take(self, rows: Mask) -> "Sites":
-        sites = Sites(self.likelihood.take(np.flatnonzero(rows)))
-        sites.precision, sites.shift = self.precision[rows], self.shift[rows]
-        return sites
+    def __init__(self, n_rows: int, weights: Floats | None) -> None:
+        self.precision, self.shift = np.zeros((2, n_rows))
+        self.weights = weights
+        self.loss = np.inf  # an estimate, as of the last refit
 
-    def cavity(
-        self, mean: Floats, variance: Floats, rows: slice = slice(None)
-    ) -> tuple[Floats, Floats]:
-        """Return the mean and variance of some rows' margins without their own sites."""
-        # A row of weight 3 is three equal sites, of which one is taken out.
-        share = variance if self.weights is None else variance / np.maximum(self.weights[rows], 1)
-        kept = np.maximum(1 - self.precision[rows] * share, 1e-9)
-        return (mean - self.shift[rows] * share) / kept, variance / kept
+    @abstractmethod
+    def refit(self, approximation: "Approximation", thresholds: Floats, damping: float) -> Floats:
+        """Take a damped step towards the sites' fixed point. Return (n, t) slopes by thresholds."""
 
-    def refit(self, mean: Floats, variance: Floats, thresholds: Floats, damping: float) -> Floats:
-        """Match moments, given the margins' posterior. Return the (n, t) slopes by thresholds."""
-        blocks = list(
-            map_blocks(
-                lambda rows: self._refit(rows, mean[rows], variance[rows], thresholds, damping),
-                row_blocks(len(mean), _BLOCK_ROWS),
-            )
-        )
-        self.loss = sum(terms.loss for terms in blocks)
-        return np.concatenate([terms.threshold_slopes for terms in blocks])
+    def centred(self, values: Floats) -> Floats:
+        return values
 
-    def _refit(
-        self, rows: slice, mean: Floats, variance: Floats, thresholds: Floats, damping: float
-    ) -> Terms:
-        weight = 1.0 if self.weights is None else self.weights[rows]
-        precision, shift = self.precision[rows], self.shift[rows]
-        cavity_mean, cavity_variance = self.cavity(mean, variance, rows)
-        # The tilted moments follow from the derivatives of the likelihood averaged over the cavity.
-        averaged = self.likelihood.take(rows, cavity_variance)
-        terms = averaged.evaluate(cavity_mean, thresholds)
-        kept = np.maximum(1 - terms.curvature / weight * cavity_variance, 1e-3)
-        more_precision = terms.curvature / kept - precision
-        more_shift = (terms.curvature * cavity_mean - terms.slope) / kept - shift
-        share: Floats | float = damping
-        if self.weights is not None:
-            # The copies of a weighted row all move at once, and would overshoot. Limit them to
-            # moving their margin by about one standard deviation a sweep.
-            pull = np.abs(more_shift - more_precision * mean) * np.sqrt(variance)
-            leap, copies = (
-                np.maximum(np.abs(more_precision) * variance, pull),
-                np.maximum(weight, 1),
-            )
-            share = damping / np.clip(leap, 1 + np.log(copies), copies)
-        np.maximum(precision + share * more_precision, _LEAST_PRECISION * weight, out=precision)
-        shift += share * more_shift
-        return terms
+    def couplings(self) -> tuple[Coupling, ...]:
+        """Return what S lacks of diag(precision)."""
+        return ()
+
+    def slope(self, margins: Floats) -> Floats:
+        return self.precision * self.centred(margins) - self.shift
+
+    def start_from(self, terms: Terms, margins: Floats) -> None:
+        """Make the sites equal the likelihood's quadratic model around some margins."""
+        self.precision = terms.curvature.copy()
+        self.shift = self.precision * self.centred(margins) - terms.slope
 
 
 class Approximation(ABC):
@@ -94,6 +59,7 @@ class Approximation(ABC):
     sites: Sites
     mean: Floats  # (n,) of the margins; replaced, never changed in place
     variance: Floats  # (n,)
+    roots: Floats  # (n, d), with roots @ roots.T the covariance within an answer of several rows
 
     @abstractmethod
     def condition(self) -> None:
@@ -152,7 +118,7 @@ def propagate(
         is_steady = revise(sweep)
         sites, before = approximation.sites, approximation.mean
         damping = _DAMPING if sweep < LATE_SWEEP else _DAMPING / 2
-        slopes = sites.refit(before, approximation.variance, thresholds.values, damping)
+        slopes = sites.refit(approximation, thresholds.values, damping)
         approximation.condition()
         shares = approximation.row_shares(thresholds.values)
         moved = thresholds.update(slopes, shares, sites.weights)

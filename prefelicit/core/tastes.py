@@ -52,26 +52,31 @@ class Tastes(Approximation):
         n_rows, width = features.shape
         self.variance = np.zeros(n_rows)
         # Tastes are whitened by the prior. These are each user's mean and covariance root, and
-        # each row's features times its user's root.
+        # `roots` holds each row's features times its user's root.
         self._means = np.zeros((len(counts), width))
-        self._roots = np.zeros((len(counts), width, width))
-        self._rooted = np.zeros((n_rows, width))
+        self._user_roots = np.zeros((len(counts), width, width))
+        self.roots = np.zeros((n_rows, width))
         self.condition()
 
     def condition(self) -> None:
         width = len(self.spread)
         values, vectors = np.linalg.eigh(self.spread)
-        self._prior_root = vectors * np.sqrt(np.maximum(values, 1e-14 * values[-1]))
+        # The symmetric root changes smoothly with the spread, and so do draws from `roots`.
+        self._prior_root = vectors * np.sqrt(np.maximum(values, 1e-14 * values[-1])) @ vectors.T
+        centred = self.sites.centred(self.features)
 
         def condition(batch: _Batch) -> None:
             shape = (batch.users.stop - batch.users.start, -1)
             whitened = (self.features[batch.rows] @ self._prior_root).reshape(*shape, width)
-            weighted = whitened * self.sites.precision[batch.rows].reshape(*shape, 1)
+            weighted = whitened
+            if centred is not self.features:
+                weighted = (centred[batch.rows] @ self._prior_root).reshape(*shape, width)
+            weighted = weighted * self.sites.precision[batch.rows].reshape(*shape, 1)
             precision = weighted.mT @ whitened + np.eye(width)
             roots = _inverse_lower(np.linalg.cholesky(precision)).mT
             rooted = whitened @ roots
-            self._roots[batch.users] = roots
-            self._rooted[batch.rows] = rooted = rooted.reshape(-1, width)
+            self._user_roots[batch.users] = roots
+            self.roots[batch.rows] = rooted = rooted.reshape(-1, width)
             self.variance[batch.rows] = np.einsum("ij,ij->i", rooted, rooted)
 
         list(map_blocks(condition, self._batches))
@@ -80,13 +85,13 @@ class Tastes(Approximation):
     def move_to(self, offsets: Floats) -> None:
         """Take other margins for the population, which changes the posterior means alone."""
         self.offsets, self.mean = offsets, offsets.copy()
-        residual = self.sites.shift - self.sites.precision * offsets
+        residual = -self.sites.slope(offsets)
 
         def update(batch: _Batch) -> None:
             shape = (batch.users.stop - batch.users.start, -1)
-            rooted = self._rooted[batch.rows].reshape(*shape, len(self.spread))
+            rooted = self.roots[batch.rows].reshape(*shape, len(self.spread))
             pulled = rooted.mT @ residual[batch.rows].reshape(*shape, 1)
-            self._means[batch.users] = (self._roots[batch.users] @ pulled)[..., 0]
+            self._means[batch.users] = (self._user_roots[batch.users] @ pulled)[..., 0]
             self.mean[batch.rows] += (rooted @ pulled).ravel()
 
         list(map_blocks(update, self._batches))
@@ -94,7 +99,7 @@ class Tastes(Approximation):
     def learn_spread(self) -> float:
         """Take one fixed-point step on the spread's evidence; return about the nats gained."""
         width = len(self.spread)
-        roots = self._roots.transpose(0, 2, 1).reshape(-1, width)
+        roots = self._user_roots.transpose(0, 2, 1).reshape(-1, width)
         prior_root, inverse_root = self._prior_root, np.linalg.inv(self._prior_root)
         restraint = _PRIOR_USERS / np.diagonal(self.spread) + 1 / _WIDE_TASTE**2
         expected = len(self._means) * np.eye(width) - roots.T @ roots
@@ -116,13 +121,13 @@ class Tastes(Approximation):
     def terms(self) -> Terms:
         """Return the loss's derivatives by the population's margins, with tastes integrated out."""
         sites = self.sites
-        explained = Coupling(self.users, self._rooted, sites.precision)
-        slope = sites.precision * self.mean - sites.shift
-        return Terms(sites.loss, slope, sites.precision, (explained,))
+        explained = Coupling(self.users, sites.centred(self.roots), sites.precision)
+        couplings = (*sites.couplings(), explained)
+        return Terms(sites.loss, sites.slope(self.mean), sites.precision, couplings)
 
     def posterior(self) -> tuple[Floats, Floats]:
         """Return each user's mean, (users, d), and covariance, (users, d, d)."""
-        roots = self._prior_root @ self._roots
+        roots = self._prior_root @ self._user_roots
         return self._means @ self._prior_root.T, roots @ roots.mT
 
 

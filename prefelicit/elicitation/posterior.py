@@ -12,8 +12,9 @@ from scipy.linalg import lapack
 
 from prefelicit.core.arrays import Floats, Ints
 from prefelicit.core.graded import GradedLikelihood
+from prefelicit.core.graded_sites import GradedSites
 from prefelicit.core.links import BlurredLogit
-from prefelicit.core.propagation import LATE_SWEEP, Approximation, Sites, Thresholds, propagate
+from prefelicit.core.propagation import LATE_SWEEP, Approximation, Thresholds, propagate
 
 _MAX_SWEEPS = 60
 _TOLERANCE = 0.02  # of a margin's posterior standard deviation
@@ -110,6 +111,8 @@ class _Gaussian:
 class _Mixture(Approximation):
     """Every answer's margin under every hypothesis, one hypothesis after another."""
 
+    sites: GradedSites
+
     def __init__(
         self, evidence: Evidence, variances: Floats, noises: Floats, log_odds: Floats
     ) -> None:
@@ -119,7 +122,7 @@ class _Mixture(Approximation):
         self.mean = np.tile(evidence.offsets, len(noises))
         self.variance = np.concatenate([np.vecdot(g.design, g.design) for g in self.gaussians])
         link = BlurredLogit(np.zeros(len(self.mean)), np.repeat(noises, len(evidence.grades)))
-        self.sites = Sites(GradedLikelihood(link, np.tile(evidence.grades, len(noises))))
+        self.sites = GradedSites(GradedLikelihood(link, np.tile(evidence.grades, len(noises))))
 
     def condition(self) -> None:
         precisions = self._by_hypothesis(self.sites.precision)

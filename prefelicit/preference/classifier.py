@@ -21,11 +21,13 @@ from prefelicit.core.arrays import Floats, Ints
 from prefelicit.core.pairs import EncodedPairs
 from prefelicit.core.ranks import rank_in_groups
 from prefelicit.core.threads import block_threads
+from prefelicit.preference.choices import in_choices
 from prefelicit.preference.explanations import Explanations
 from prefelicit.preference.logistic import Settings, fit_logistic
 from prefelicit.preference.model import UtilityModel
 from prefelicit.preference.personal import NEW_USER
 from prefelicit.preference.reader import TableReader
+from prefelicit.preference.slates import slate_probabilities
 from prefelicit.preference.voting import VotingModel
 from prefelicit.tables.comparisons import Comparisons
 from prefelicit.tables.encoding import Variable
@@ -160,14 +162,15 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
         codes, ids = data.user_codes(self.users_)
         if (codes < 0).any():
             raise ValueError("update needs a model fitted with user=, and a user in every row.")
-        answers = self.reader_.pairs(data)
+        queries = None if data.queries.is_unique else data.query_codes(codes)
+        answers = replace(self.reader_.pairs(data), queries=queries)
         by_user = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
         for text, rows in zip(ids, by_user, strict=True):
             user = int(np.searchsorted(self.users_, text))
             if user == len(self.users_) or self.users_[user] != text:
                 self.users_ = np.concatenate([self.users_[:user], [text], self.users_[user:]])
                 model.people.insert(user)
-            if not model.learn(user, answers.take(rows)):
+            if not model.learn(user, in_choices(answers.take(rows))):
                 warnings.warn(
                     f"The update of {text!r} did not converge.", ConvergenceWarning, stacklevel=2
                 )
@@ -251,16 +254,24 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
         return self._utility(table, self._user_codes(self.reader_.users(table), len(table))[1])
 
     def rank(self, options: Any, query: str | None = None) -> pd.DataFrame:
-        """Return the same rows with `utility`, and `rank` within each query; 1 is best."""
+        """Return the same rows with `utility`, and `rank` and `probability` within each query.
+
+        Rank 1 is best. `probability` is the chance of being chosen, averaged over what is unknown
+        about the user. Without `query`, each user's rows are one slate.
+        """
         check_is_fitted(self)
         table = self.reader_.option_table(options)
         users, known_users = self._user_codes(self.reader_.users(table), len(table))
-        utility = self._utility(table, known_users)
-        queries = np.zeros(len(table), dtype=int)
-        if query is not None:
-            # Query ids may restart for each user.
-            queries = combine_codes(read_queries(table, query), users)
-        return table.assign(utility=utility, rank=rank_in_groups(utility, queries))
+        encoded = self.reader_.options(table)
+        utility = self.model_.utility(encoded, known_users)
+        queries = np.zeros(len(table), dtype=int) if query is None else read_queries(table, query)
+        # Query ids may restart for each user.
+        slates = combine_codes(queries, users)
+        return table.assign(
+            utility=utility,
+            rank=rank_in_groups(utility, queries if query is None else slates),
+            probability=slate_probabilities(self.model_, encoded, known_users, utility, slates),
+        )
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -23,12 +23,13 @@ from prefelicit.core.newton import joint_hessian
 from prefelicit.core.pairs import EncodedPairs
 from prefelicit.core.sandwich import cluster_scores, sandwich
 from prefelicit.core.tastes import Tastes
-from prefelicit.preference.dependence import discounted_weights, find_choices
+from prefelicit.preference.choices import in_choices
 from prefelicit.preference.model import UtilityModel
 from prefelicit.preference.monotone import Monotone
 from prefelicit.preference.personal import People
 from prefelicit.preference.plan import Plan
 from prefelicit.preference.ranges import Ranges
+from prefelicit.preference.repeats import effective_weights
 from prefelicit.tables.encoding import Variable
 
 _SITE_SWEEPS = 3
@@ -104,22 +105,19 @@ def _prepare(
     The codes are None unless personal tastes can be learned.
     """
     personal = n_users > 1 and np.inf != settings.C
-    tuned = settings.C is None
-    if not (personal or settings.adaptive or settings.monotonic or (tuned and data.has_repeats())):
+    if not (personal or settings.adaptive or settings.monotonic or data.has_repeats()):
         return data, data.weights, None
-    data = data.canonical()
-    choices = find_choices(data)
+    data = in_choices(data)
     user_codes = None
     if personal and data.users is not None:
-        # Each choice without a user counts as made by a different person.
-        users = np.where(data.users < 0, n_users + choices, data.users)
-        if len(np.unique(users)) <= choices.max() or data.weights is not None:
-            data, user_codes = replace(data, users=users, queries=choices).by_user()
-            assert data.queries is not None
-            choices = data.queries
+        # Each answer without a user counts as given by a different person.
+        answers = data.answer_codes
+        users = np.where(data.users < 0, n_users + answers, data.users)
+        if len(np.unique(users)) <= answers[-1] or data.weights is not None:
+            data, user_codes = replace(data, users=users).by_user()
     counts = data.weights
     if settings.C is None or user_codes is not None:
-        data = replace(data, weights=discounted_weights(variables, data, choices))
+        data = replace(data, weights=effective_weights(variables, data))
     return data, counts, user_codes
 
 
@@ -184,10 +182,13 @@ class _Steps:
         They would equal the fit's own if tastes were really normal, and unrelated to the options
         that each user is offered. Real ones are neither.
         """
-        variances = np.vecdot(tastes.features @ tastes.spread, tastes.features)
-        marginal = PooledFit(self.fit.likelihood.take(slice(None), variances), self.fit.thresholds)
+        values, vectors = np.linalg.eigh(tastes.spread)
+        roots = tastes.features @ (vectors * np.sqrt(values.clip(0)) @ vectors.T)
+        marginal = PooledFit(self.fit.likelihood.marginal(roots), self.fit.thresholds)
         marginal.limits = self.fit.limits
-        coef = marginal.solve(self.design, self.precision(), self.coef, max(100 * self.tol, 1e-6))
+        # Simulated probabilities of choices are too rough for a tight tolerance.
+        tol = max(100 * self.tol, 1e-6) if self.data.choices is None else self.plan.personal_tol
+        coef = marginal.solve(self.design, self.precision(), self.coef, tol)
         self.fit.converged &= marginal.converged
         return coef, marginal.margins
 
@@ -197,8 +198,8 @@ class _Steps:
         inverse = joint_hessian(self.design, terms, precision, self.plan.exact_covariance).inverse()
         freedom = np.clip(1 - precision * np.diagonal(inverse)[:size], 0, 1)
         if users is not None:
-            # A row without a user is a cluster of its own.
-            named = np.where(users < 0, -1 - np.arange(len(users)), users)
+            # An answer without a user is a cluster of its own.
+            named = np.where(users < 0, -1 - self.data.answer_codes, users)
             clusters = np.unique(named, return_inverse=True)[1]
             if clusters.any():
                 inverse = sandwich(cluster_scores(self.design, terms, precision, clusters), inverse)

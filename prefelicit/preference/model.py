@@ -6,10 +6,13 @@ import numpy as np
 
 from prefelicit.bases.protocol import Basis
 from prefelicit.core.arrays import Floats, Ints
+from prefelicit.core.draws import BLOCK_CELLS, mean_softmax
+from prefelicit.core.fits import sites_for
 from prefelicit.core.graded import GradedLikelihood, cut_points, level_probabilities
+from prefelicit.core.groups import Groups
 from prefelicit.core.links import LINKS, BlurredLogit
 from prefelicit.core.pairs import EncodedPairs
-from prefelicit.core.propagation import Sites, Thresholds, propagate
+from prefelicit.core.propagation import Thresholds, propagate
 from prefelicit.core.tastes import Tastes
 from prefelicit.core.threads import map_blocks, row_blocks
 from prefelicit.preference.monotone import Monotone
@@ -18,6 +21,7 @@ from prefelicit.preference.ranges import Ranges
 
 _BLOCK_CELLS = 500_000
 _BLOCK_ROWS = 8_192
+_N_DRAWS = 256
 _UPDATE_TOLERANCE, _UPDATE_SWEEPS = 1e-3, 2_000
 
 
@@ -75,17 +79,37 @@ class UtilityModel:
         )
         return np.concatenate(list(blocks))
 
+    def choice_probabilities(
+        self, options: Floats, users: Ints, utility: Floats, slates: Groups
+    ) -> Floats:
+        """Return each option's chance within its slate, averaged over the user's unknown tastes."""
+        if not self.personal:
+            odds = np.exp(utility - slates.max(utility)[slates.codes])
+            return odds / slates.sum(odds)[slates.codes]
+        features = self.parts(options)[1:].T
+
+        def block(part: tuple[slice, Groups]) -> Floats:
+            rows, own = part
+            roots = self.people.roots(users[rows], features[rows])
+            return mean_softmax(utility[rows], roots, own, _N_DRAWS)
+
+        return np.concatenate(list(map_blocks(block, list(slates.blocks(BLOCK_CELLS // _N_DRAWS)))))
+
     def learn(self, user: int, answers: EncodedPairs) -> bool:
         """Fold one user's new answers into that user's tastes; return whether that converged."""
         differences = self.parts(answers.a) - self.parts(answers.b)
-        top = len(self.thresholds) + 1 - self.ties
-        likelihood = GradedLikelihood(
-            LINKS["logit"], answers.levels, answers.weights, top=top, ties=self.ties
-        )
+        likelihood = answers.likelihood()
+        if answers.choices is None:
+            top = len(self.thresholds) + 1 - self.ties
+            likelihood = GradedLikelihood(
+                LINKS["logit"], answers.levels, answers.weights, top=top, ties=self.ties
+            )
         row = self.people.rows[user]
         mean, features = self.people.means[row], differences[1:].T
         offsets, users = differences[0] + features @ mean, np.zeros(len(answers), dtype=int)
-        tastes = Tastes(Sites(likelihood), offsets, features, users, self.people.covariances[row])
+        tastes = Tastes(
+            sites_for(likelihood), offsets, features, users, self.people.covariances[row]
+        )
         thresholds = Thresholds(self.thresholds, learned=False)
         converged = propagate(tastes, thresholds, tol=_UPDATE_TOLERANCE, max_sweeps=_UPDATE_SWEEPS)
         (change,), (covariance,) = tastes.posterior()

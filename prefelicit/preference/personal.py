@@ -36,6 +36,14 @@ class People:
         ]
         return np.concatenate(parts)
 
+    def roots(self, users: Ints, features: Floats) -> Floats:
+        """Return (n, d) R such that R R.T is the covariance of one user's utilities."""
+        rows, places = np.unique(self.rows[users], return_inverse=True)
+        covariances = self.covariances[rows]
+        ridge = 1e-10 * np.trace(covariances, axis1=1, axis2=2)[:, None, None]
+        lower = np.linalg.cholesky(covariances + ridge * np.eye(features.shape[1]))
+        return (features[:, None] @ lower[places])[:, 0]
+
     def insert(self, user: int) -> None:
         self.rows = np.insert(self.rows, user, 0)
 

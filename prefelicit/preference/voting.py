@@ -9,13 +9,15 @@ from sklearn.utils.validation import has_fit_parameter
 
 from prefelicit.bases.fixed import FixedBasis
 from prefelicit.core.arrays import Floats, Ints
-from prefelicit.core.pairs import EncodedPairs
+from prefelicit.core.groups import Groups
+from prefelicit.core.pairs import EncodedPairs, fingerprints
 from prefelicit.core.threads import row_blocks
 from prefelicit.preference.forest import Forest, random_forest
 from prefelicit.preference.ranges import Ranges
 from prefelicit.tables.encoding import Variable, indicators
 
 _N_RIVALS = 48
+_N_LEADERS = 8
 _LEVELS_SHOWN = 30  # of a category, the commonest
 _BLOCK_ROWS = 32_768
 # Added to every grade's share, so that unanimous votes give finite log-odds.
@@ -73,6 +75,23 @@ class VotingModel:
             rivals[context] = own[context]
             scores.append(_log_odds(self._votes(own, rivals)).reshape(-1, count).mean(axis=1))
         return np.concatenate(scores) + self.ranges.beyond(options, inside)[0]
+
+    def choice_probabilities(
+        self, options: Floats, users: Ints, utility: Floats, slates: Groups
+    ) -> Floats:
+        """Return each option's chance within its slate, by coupling the votes on pairs.
+
+        It is proportional to 1 / Σ_j (the odds that j beats it), which is exact under a logit. The
+        sum runs over the slate's few leaders, so the cost is linear in its length.
+        """
+        codes, sizes = slates.codes, np.bincount(slates.codes)
+        best_first = np.lexsort((fingerprints(options), -utility, codes))
+        odds = np.zeros(len(codes))
+        for place in range(min(_N_LEADERS, sizes.max())):
+            rows = np.flatnonzero(sizes[codes] > place)
+            leaders = options[:, best_first[slates.starts[codes[rows]] + place]]
+            odds[rows] += np.exp(self.margins(leaders, options[:, rows], users[rows]).clip(max=600))
+        return 1 / odds / slates.sum(1 / odds)[codes]
 
     def inputs(self, a: Floats, b: Floats) -> Floats:
         """Return what the classifier sees of each pair, of shape (n, inputs)."""

@@ -6,8 +6,9 @@ from prefelicit.core import blocks
 from prefelicit.core.blocks import BlockDesign
 from prefelicit.core.fits import PersonalFit, PooledFit
 from prefelicit.core.graded import GradedLikelihood
+from prefelicit.core.graded_sites import GradedSites
 from prefelicit.core.links import LINKS
-from prefelicit.core.propagation import Sites, Thresholds, propagate
+from prefelicit.core.propagation import Thresholds, propagate
 from prefelicit.core.tastes import Tastes
 
 SPREAD = np.array([[4.0, 1.0], [1.0, 2.0]])
@@ -16,7 +17,7 @@ SPREAD = np.array([[4.0, 1.0], [1.0, 2.0]])
 def posterior(levels, features, weights=None, thresholds=()):
     likelihood = GradedLikelihood(LINKS["logit"], levels, weights)
     offsets, users = np.full(len(levels), 0.3), np.zeros(len(levels), dtype=int)
-    tastes = Tastes(Sites(likelihood), offsets, features, users, SPREAD)
+    tastes = Tastes(GradedSites(likelihood), offsets, features, users, SPREAD)
     assert propagate(tastes, Thresholds(np.array(thresholds), False), tol=1e-5, max_sweeps=200)
     return [each[0] for each in tastes.posterior()]
 
@@ -46,7 +47,7 @@ def test_the_gram_integrates_tastes_out_even_when_users_span_blocks(monkeypatch)
     rng = np.random.default_rng(1)
     users = np.repeat(np.arange(5), [2, 2, 5, 20, 11])
     columns, features = rng.normal(size=(3, 40)), rng.normal(size=(40, 2))
-    sites = Sites(GradedLikelihood(LINKS["logit"], np.ones(40, int)))
+    sites = GradedSites(GradedLikelihood(LINKS["logit"], np.ones(40, int)))
     sites.precision[:] = rng.uniform(0.1, 1, 40)
     tastes = Tastes(sites, np.zeros(40), features, users, SPREAD)
     shared = linalg.block_diag(

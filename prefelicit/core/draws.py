@@ -1,0 +1,39 @@
+"""Averaging a softmax over normal utilities, by quasi-Monte Carlo with fixed draws."""
+
+from functools import cache
+
+import numpy as np
+from scipy import special
+
+from prefelicit.core.arrays import Floats
+from prefelicit.core.groups import Groups
+
+BLOCK_CELLS = 250_000  # rows × draws, so that a block stays in cache
+_LARGEST_EXPONENT = 40.0  # single precision holds sums and squares of such odds
+
+
+@cache
+def normal_draws(n_dimensions: int, n_draws: int) -> Floats:
+    """Return shape (dimensions, draws): antithetic Sobol points with exactly unit covariance."""
+    from scipy.stats import qmc
+
+    half = max(n_draws // 2, 1 << n_dimensions.bit_length())
+    points = qmc.Sobol(n_dimensions, scramble=False).random(2 * half)[half:]
+    normal = special.ndtri(points).T
+    whitened = np.linalg.solve(np.linalg.cholesky(normal @ normal.T / half), normal)
+    return np.hstack([whitened, -whitened]).astype(np.float32)
+
+
+def drawn_odds(means: Floats, roots: Floats, n_draws: int) -> Floats:
+    """Return exp(means + roots @ z), of shape (n, draws), for (n, d) roots of the covariance."""
+    exponents = roots.astype(np.float32) @ normal_draws(roots.shape[1], n_draws)
+    exponents += means.astype(np.float32)[:, None]
+    return np.exp(exponents.clip(-_LARGEST_EXPONENT, _LARGEST_EXPONENT, out=exponents), exponents)
+
+
+def mean_softmax(means: Floats, roots: Floats, slates: Groups, n_draws: int) -> Floats:
+    """Return each option's probability of being its slate's choice."""
+    roots = roots - (slates.sum(roots) / np.bincount(slates.codes)[:, None])[slates.codes]
+    odds = drawn_odds(means - slates.max(means)[slates.codes], roots, n_draws).astype(float)
+    odds /= slates.sum(odds)[slates.codes]
+    return odds.mean(axis=1)

@@ -1,0 +1,51 @@
+"""Groups of consecutive rows, such as the rows of one choice or the options of one slate."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import pairwise
+
+import numpy as np
+from scipy import sparse
+
+from prefelicit.core.arrays import Floats, Ints
+
+
+class Groups:
+    """`codes` numbers the groups from 0, in ascending order."""
+
+    def __init__(self, codes: Ints) -> None:
+        self.codes = codes
+        self.starts = np.flatnonzero(np.diff(codes, prepend=-1))
+
+    def __len__(self) -> int:
+        return len(self.starts)
+
+    def sum(self, values: Floats) -> Floats:
+        """Add up each group's rows, for values of shape (n,) or (n, m)."""
+        if values.ndim == 1:
+            return np.add.reduceat(values, self.starts)
+        return self._members @ values  # reduceat is slow along a first axis
+
+    def max(self, values: Floats) -> Floats:
+        return np.maximum.reduceat(values, self.starts)
+
+    def blocks(self, n_rows: int) -> Iterator[tuple[slice, "Groups"]]:
+        """Yield runs of whole groups with about `n_rows` rows, each numbered from 0 again."""
+        firsts = np.unique(self.starts[self.codes[::n_rows]])
+        for start, stop in pairwise([*firsts.tolist(), len(self.codes)]):
+            yield slice(start, stop), Groups(self.codes[start:stop] - self.codes[start])
+
+    @cached_property
+    def _members(self) -> sparse.csr_array:
+        n_rows = len(self.codes)
+        ones, bounds = np.ones(n_rows, np.float32), np.append(self.starts, n_rows)
+        return sparse.csr_array((ones, np.arange(n_rows), bounds), shape=(len(self), n_rows))
+
+
+def run_numbers(values: np.ndarray) -> Ints:
+    """Number the runs of equal values from 0.
+
+    >>> run_numbers(np.array([7, 7, 2, 7]))
+    array([0, 0, 1, 2])
+    """
+    return np.cumsum(np.diff(values, prepend=values[:1]) != 0)

@@ -1,0 +1,96 @@
+"""Finding the rows that belong to one choice among several options.
+
+Rows of one query that share their winner are one choice of the best. Rows left over that share
+their loser are one choice of the worst, which has the same likelihood. A ranking is so a run of
+choices, as in the Plackett-Luce model.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from prefelicit.core.arrays import Floats, Ints
+from prefelicit.core.groups import Groups, run_numbers
+from prefelicit.core.pairs import EncodedPairs, fingerprints
+from prefelicit.tables.queries import combine_codes
+
+_MOSTLY = 0.9
+_MOST_COPIES = 1_000
+
+
+def in_choices(data: EncodedPairs) -> EncodedPairs:
+    """Return the rows in a canonical order, with `choices` if any has more than two options.
+
+    Ties and graded wins are answers about single pairs, and are never grouped.
+    """
+    if (np.abs(data.levels) != 1).any():
+        return data.canonical()
+    a, b = np.where(data.levels < 0, data.b, data.a), np.where(data.levels < 0, data.a, data.b)
+    winner_keys, loser_keys = fingerprints(a), fingerprints(b)
+    winners, losers = option_codes(winner_keys, loser_keys, data.users)
+    if data.queries is None and not _is_log_of_choices(winners, losers):
+        return data.canonical()
+    choices = winners if data.queries is None else combine_codes(data.queries, winners)
+    pairs = combine_codes(choices, losers)
+    firsts = np.unique(pairs, return_index=True)[1]
+    choices, counts = choices[firsts], np.bincount(pairs, data.counts).astype(float)
+    if data.queries is not None:
+        worsts = choices.max() + 1 + combine_codes(data.queries[firsts], losers[firsts])
+        choices = np.where(np.bincount(choices)[choices] == 1, worsts, choices)
+    if np.bincount(choices).max() == 1:
+        return data.canonical()
+    keys = (winner_keys + np.e * loser_keys)[firsts]
+    order = np.lexsort((keys, choices))
+    groups = Groups(run_numbers(choices[order]))
+    weights, copies = _weights_and_copies(counts[order], groups, data.weights is None)
+    order, codes = order.repeat(copies), groups.codes.repeat(copies)
+    oriented = EncodedPairs(a, b, np.ones(len(data), dtype=int), None, data.users)
+    grouped = replace(oriented.take(firsts[order]), weights=weights[codes], choices=codes)
+    return _merged(grouped, keys[order])
+
+
+def option_codes(first_keys: Floats, second_keys: Floats, users: Ints | None) -> Ints:
+    """Return shape (2, n): a number for each distinct option of each user."""
+    codes: Ints = np.unique(np.r_[first_keys, second_keys], return_inverse=True)[1]
+    return (codes if users is None else combine_codes(codes, np.tile(users, 2))).reshape(2, -1)
+
+
+def _is_log_of_choices(winners: Ints, losers: Ints) -> bool:
+    """Without query ids: whether the options that beat several others hardly ever lose."""
+    firsts = np.unique(combine_codes(winners, losers), return_index=True)[1]
+    repeated = np.flatnonzero(np.bincount(winners[firsts]) > 1)
+    return bool(len(repeated) and np.isin(repeated, losers, invert=True).mean() >= _MOSTLY)
+
+
+def _weights_and_copies(counts: Floats, choices: Groups, unweighted: bool) -> tuple[Floats, Ints]:
+    """Split the counts of distinct rows into a weight for each choice and copies of each row.
+
+    A count that all of a choice's rows share is its weight. Whole multiples of that are options
+    with equal features. Otherwise the choice takes its rows' mean.
+    """
+    codes, sizes = choices.codes, np.bincount(choices.codes)
+    weights = -choices.max(-counts)
+    if unweighted and (weights[sizes > 1] == 1).all():
+        # No other choice is repeated, so a repeated lone row stands for equal options too.
+        weights = np.ones(len(choices))
+    ratios = counts / weights[codes]
+    is_whole = (np.abs(ratios - ratios.round()) < 1e-9) & (ratios <= _MOST_COPIES)
+    has_copies = choices.sum(is_whole.astype(float)) == sizes
+    copies = np.where(has_copies[codes], ratios.round(), 1).astype(int)
+    return np.where(has_copies, weights, choices.sum(counts) / sizes), copies
+
+
+def _merged(data: EncodedPairs, row_keys: Floats) -> EncodedPairs:
+    """Sort the choices by their content, and merge one user's equal choices into a weight."""
+    assert data.choices is not None
+    groups = Groups(data.choices)
+    keys = groups.sum(row_keys * (np.pi + row_keys))
+    users = np.zeros(len(groups), dtype=int) if data.users is None else data.users[groups.starts]
+    order = np.lexsort((users, keys))
+    starts = np.flatnonzero(np.r_[True, (np.diff(keys[order]) != 0) | (np.diff(users[order]) != 0)])
+    weights = np.add.reduceat(data.counts[groups.starts][order], starts)
+    places = np.full(len(groups), -1)
+    places[order[starts]] = np.arange(len(starts))
+    places = places[data.choices]
+    rows = np.argsort(places, kind="stable")[np.count_nonzero(places < 0) :]
+    return replace(data.take(rows), weights=None if (weights == 1).all() else weights[places[rows]])

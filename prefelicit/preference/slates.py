@@ -1,0 +1,28 @@
+"""The probability that each option of a slate is the one chosen."""
+
+import numpy as np
+
+from prefelicit.core.arrays import Floats, Ints
+from prefelicit.core.groups import Groups, run_numbers
+from prefelicit.preference.model import UtilityModel
+from prefelicit.preference.voting import VotingModel
+
+
+def slate_probabilities(
+    model: UtilityModel | VotingModel, options: Floats, users: Ints, utility: Floats, slates: Ints
+) -> Floats:
+    """Return one probability for each of (variables, n) options. `slates` numbers them from 0."""
+    order = np.argsort(slates, kind="stable")
+    sizes = np.bincount(slates)[slates[order]]
+    probabilities = np.ones(len(slates))
+    if len(rows := order[sizes == 2]):
+        # A pair has a closed form. A tie counts half for each side.
+        a, b = rows[::2], rows[1::2]
+        grades = model.probabilities(options[:, a], options[:, b], users[a])
+        side = np.sign(np.linspace(-1, 1, grades.shape[1]).round(9))
+        probabilities[a], probabilities[b] = grades @ (1 + side) / 2, grades @ (1 - side) / 2
+    if len(rows := order[sizes > 2]):
+        probabilities[rows] = model.choice_probabilities(
+            options[:, rows], users[rows], utility[rows], Groups(run_numbers(slates[rows]))
+        )
+    return probabilities
