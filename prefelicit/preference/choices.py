@@ -45,8 +45,15 @@ def in_choices(data: EncodedPairs) -> EncodedPairs:
     weights, copies = _weights_and_copies(counts[order], groups, data.weights is None)
     order, codes = order.repeat(copies), groups.codes.repeat(copies)
     oriented = EncodedPairs(a, b, np.ones(len(data), dtype=int), None, data.users)
-    grouped = replace(oriented.take(firsts[order]), weights=weights[codes], choices=codes)
-    return _merged(grouped, keys[order])
+    # Sorting the choices by their content makes the order of the rows irrelevant.
+    contents = Groups(codes).sum(keys[order] * (np.pi + keys[order]))
+    by_content = np.argsort(contents[codes], kind="stable")
+    codes = codes[by_content]
+    return replace(
+        oriented.take(firsts[order[by_content]]),
+        weights=None if (weights == 1).all() else weights[codes],
+        choices=run_numbers(codes),
+    )
 
 
 def option_codes(first_keys: Floats, second_keys: Floats, users: Ints | None) -> Ints:
@@ -78,19 +85,3 @@ def _weights_and_copies(counts: Floats, choices: Groups, unweighted: bool) -> tu
     has_copies = choices.sum(is_whole.astype(float)) == sizes
     copies = np.where(has_copies[codes], ratios.round(), 1).astype(int)
     return np.where(has_copies, weights, choices.sum(counts) / sizes), copies
-
-
-def _merged(data: EncodedPairs, row_keys: Floats) -> EncodedPairs:
-    """Sort the choices by their content, and merge one user's equal choices into a weight."""
-    assert data.choices is not None
-    groups = Groups(data.choices)
-    keys = groups.sum(row_keys * (np.pi + row_keys))
-    users = np.zeros(len(groups), dtype=int) if data.users is None else data.users[groups.starts]
-    order = np.lexsort((users, keys))
-    starts = np.flatnonzero(np.r_[True, (np.diff(keys[order]) != 0) | (np.diff(users[order]) != 0)])
-    weights = np.add.reduceat(data.counts[groups.starts][order], starts)
-    places = np.full(len(groups), -1)
-    places[order[starts]] = np.arange(len(starts))
-    places = places[data.choices]
-    rows = np.argsort(places, kind="stable")[np.count_nonzero(places < 0) :]
-    return replace(data.take(rows), weights=None if (weights == 1).all() else weights[places[rows]])

@@ -37,7 +37,9 @@ def effective_weights(variables: list[Variable], data: EncodedPairs) -> Floats |
     independent = (scores**2 / sample.counts[answers.starts]).sum()
     clusters = questions[rows][answers.starts]
     clustered = sum((np.bincount(clusters, row) ** 2).sum() for row in scores)
-    return data.weights / max(clustered / max(independent, 1e-300), 1)
+    # A user's separate answers also agree through their tastes, which is not the weights' doing.
+    most = data.weights @ data.weights / data.weights.sum()
+    return data.weights / max(min(clustered / max(independent, 1e-300), most), 1)
 
 
 def _questions(data: EncodedPairs) -> Ints:
