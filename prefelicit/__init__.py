@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     )
     from prefelicit.elicitation import Elicitor
     from prefelicit.evaluation.metrics import kendall_distance, kendall_scorer
+    from prefelicit.evaluation.new_log import evaluate
     from prefelicit.evaluation.splitters import KnownUserSplit, NewUserSplit
     from prefelicit.files import load, read_table, save
     from prefelicit.panel import ExpertPanelModel
@@ -40,6 +41,7 @@ _HOMES = {
     "SplineBasis": "bases.named",
     "as_grades": "tables.outcomes",
     "choices_from_wide": "tables.wide",
+    "evaluate": "evaluation.new_log",
     "kendall_distance": "evaluation.metrics",
     "kendall_scorer": "evaluation.metrics",
     "load": "files",
@@ -66,6 +68,7 @@ __all__ = [
     "SplineBasis",
     "as_grades",
     "choices_from_wide",
+    "evaluate",
     "kendall_distance",
     "kendall_scorer",
     "load",

@@ -20,6 +20,7 @@ _MAX_DECIMALS = 8
 # The flags that are not named as the Python argument is, by command.
 _OTHER_NAMES: dict[tuple[str | None, str], str] = {
     ("train", "options"): "answers",
+    ("evaluate", "options"): "answers",
     ("rate", "n"): "n_judges",
 }
 

@@ -21,7 +21,7 @@ from prefelicit.tables.wording import first_few
 if TYPE_CHECKING:
     import pandas as pd
 
-_RESULTS = ("utility", "rank")
+_RESULTS = ("utility", "rank", "probability")
 
 
 @click.command()
@@ -29,24 +29,27 @@ _RESULTS = ("utility", "rank")
 @click.argument("options", type=TABLE)
 @click.option("--query", metavar="COLUMN", help="Rank within each value of this column.")
 @click.option("--user", metavar="COLUMN", help="Who is asking, if not named as in training.")
+@click.option("--explain", is_flag=True, help="Add each feature's part in a row's lead or lag.")
 @click.option("--trust", metavar="CLASS", multiple=True, help="Load this class of your own.")
 @reading_options
 def command(
-    model_path: str, options: str, query: str | None, user: str | None, trust: tuple[str, ...]
+    model_path: str,
+    options: str,
+    query: str | None,
+    user: str | None,
+    explain: bool,
+    trust: tuple[str, ...],
 ) -> None:
     """Rank options with a saved model.
 
     OPTIONS has one row per option, with the features that the model was trained on. The same
-    rows are printed with their `utility` and `rank`, where 1 is the best.
+    rows are printed with their `utility`, their `rank`, where 1 is the best, and their
+    `probability` of being chosen.
     """
     from prefelicit.tables.headers import match_headers
     from prefelicit.tables.roles import find_roles, suggested_columns
 
-    model = load_model(model_path, trust)
-    if not hasattr(model, "features_") or not hasattr(model, "rank"):
-        raise ValueError(
-            f"{model_path} holds a {type(model).__name__}, not a fitted PreferenceClassifier."
-        )
+    model = load_classifier(model_path, trust)
     if user and model.user is None:
         raise ValueError("This model was trained without --user, so it has no personal tastes.")
     names = [*model.features_, *model.context_]
@@ -60,13 +63,26 @@ def command(
         say("All rows are ranked together. To rank within each query, add ", advice, ".")
     with naming_rows(table):
         results = model.rank(known, query=query)[list(_RESULTS)]
+        if explain:
+            parts = model.explain(known, query=query)
+            names_shown = ["against_row", *(f"{name}_part" for name in parts.columns[1:])]
+            results = results.join(parts.set_axis(names_shown, axis=1))
     _tell_of_new_users(model, known)
     tell_of_new_levels(model, known)
     # Replace the results of an earlier ranking, but keep such columns if they are inputs.
     read = match_headers(table.columns, filter(None, [*names, *labels])).values()
-    kept = {name: f"{name}_given" for name in _RESULTS if name in read}
-    rows = table.rename(columns=kept).drop(columns=list(_RESULTS), errors="ignore")
+    kept = {name: f"{name}_given" for name in results if name in read}
+    rows = table.rename(columns=kept).drop(columns=list(results), errors="ignore")
     print_table(rows.join(results))
+
+
+def load_classifier(path: str, trusted: tuple[str, ...]) -> Any:
+    model = load_model(path, trusted)
+    if not hasattr(model, "features_") or not hasattr(model, "rank"):
+        raise ValueError(
+            f"{path} holds a {type(model).__name__}, not a fitted PreferenceClassifier."
+        )
+    return model
 
 
 def _tell_of_new_users(model: Any, options: pd.DataFrame) -> None:

@@ -93,7 +93,11 @@ def _signature(model: Any, query: str) -> Any:
             if header not in names:
                 names.append(header)
                 inputs.append(column(header, labels, required=False))
-    outputs: list[Any] = [ColSpec("double", "utility"), ColSpec("long", "rank", required=False)]
+    outputs: list[Any] = [
+        ColSpec("double", "utility"),
+        ColSpec("long", "rank", required=False),
+        ColSpec("double", "probability", required=False),
+    ]
     return ModelSignature(Schema(inputs), Schema(outputs))
 
 

@@ -20,7 +20,7 @@ class ServedModel:
     query: str
 
     def predict(self, options: pd.DataFrame, params: Any = None) -> pd.DataFrame:
-        """Return each row's `utility`, and its `rank` where the query column is given."""
+        """Return each row's `utility`, and with a query column its `rank` and `probability`."""
         from mlflow.exceptions import MlflowException
 
         try:
@@ -33,7 +33,7 @@ class ServedModel:
         if find_ids(options, self.query) is None:
             return pd.DataFrame({"utility": self.model.utility(options)}, index=options.index)
         ranked = self.model.rank(options, query=self.query)
-        return ranked[["utility", "rank"]]
+        return ranked[["utility", "rank", "probability"]]
 
     def get_raw_model(self) -> Any:
         return self.model

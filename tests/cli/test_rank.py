@@ -48,8 +48,17 @@ def test_the_command_ranks_as_python_does(model_path, options, headers, flags):
     ranked, messages = rank(model_path, options.rename(columns=headers), "--query", "query", *flags)
     expected = load(model_path).rank(options, query="query")
     assert ranked["utility"].tolist() == pytest.approx(expected["utility"].tolist())
+    assert ranked["probability"].tolist() == pytest.approx(expected["probability"].tolist())
     assert ranked["rank"].tolist() == expected["rank"].tolist()
     assert messages == ""
+
+
+def test_parts_add_up_to_the_lead_over_the_row_that_they_name(model_path, options):
+    ranked, _ = rank(model_path, options, "--query", "query", "--explain")
+    assert ranked["against_row"].tolist() == [4, 5, 2, 3]  # the header is row 1
+    leads = ranked["utility"] - ranked["utility"].to_numpy()[[2, 3, 0, 1]]
+    assert ranked.filter(like="_part").sum(axis=1).tolist() == pytest.approx(leads.tolist())
+    assert list(rank(model_path, ranked, "--explain")[0]) == list(ranked)
 
 
 def test_unused_columns_come_back_as_typed_and_old_ranks_give_way(model_path, options):

@@ -78,6 +78,7 @@ def test_the_served_model_answers_as_the_fitted_one(log, model, folder, tmp_path
     whole, csv, single, example, respelled = map(pd.DataFrame, json.load(StringIO(result.stdout)))
     expected = model.rank(options, query="query").sort_index()
     assert whole["utility"].tolist() == pytest.approx(expected["utility"].tolist())
+    assert whole["probability"].tolist() == pytest.approx(expected["probability"].tolist())
     assert whole["rank"].tolist() == expected["rank"].tolist()
     assert csv["utility"].tolist() == pytest.approx(expected["utility"].tolist()[:4])
     assert respelled.equals(csv)
@@ -102,6 +103,8 @@ def test_one_call_logs_into_the_active_run(log, model, store, monkeypatch, tmp_p
         log_model(model)
     served = mlflow.pyfunc.load_model(f"runs:/{run.info.run_id}/model")
     np.testing.assert_allclose(served.predict(log)["utility"], model.utility(log))
+    outputs = served.metadata.get_output_schema().input_names()
+    assert outputs == list(served.predict(log)) == ["utility", "rank", "probability"]
     assert len(store.runs()) == 1
     with pytest.raises(mlflow.MlflowException, match=r"'cost'.*'free'"):
         served.predict(log.assign(cost="free"))

@@ -10,7 +10,10 @@ from prefelicit.experiment.training.steps import Training
 from prefelicit.tables.comparisons import Comparisons
 from prefelicit.tracking import start_run
 
-_LOGGED = {"data", "query", "chosen", "outcome", "user", "option", "held_out", "folds", "seed"}
+_LOGGED = {
+    *("data", "query", "chosen", "outcome", "user", "option", "rank", "relevance", "worst"),
+    *("available", "weight", "position", "time", "alternatives", "held_out", "folds", "seed"),
+}
 
 
 def record(training: Training, report: Path | None) -> str:

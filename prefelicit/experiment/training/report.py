@@ -44,12 +44,16 @@ def _held_out(page: Page, test: HeldOutTest) -> None:
         return
     page.text(
         f"The model was fitted again without some comparisons, and tested on those. The {BASELINE} "
-        "is the usual model, with one fixed weight a feature. Wrong is the share of comparisons "
-        "that were predicted wrongly (the Kendall distance). Less is better, in log-loss too."
+        "is the usual model, with one weight a feature, which context may change. Wrong is the "
+        "share of comparisons that were predicted wrongly (the Kendall distance). Less is better, "
+        "in log-loss too. The second table is of whole queries: top 1 is how often the model's top "
+        "pick was the best, which its mean probability should match."
     )
     figures = test.figures.rename(columns={"kendall_distance": "wrong"})
     figures["wrong"] = figures["wrong"].map("{:.1%}".format)
-    page.table(figures.set_index("held_out").rename_axis("tested on"))
+    figures = figures.set_index("held_out").rename_axis("tested on")
+    page.table(figures.loc[:, :"pairs"])
+    page.table(figures.drop(columns=["wrong", "log_loss", "pairs"]))
     if chances := {name: each for name, each in test.chances.items() if len(each)}:
         page.figure(
             lambda ax: draw_calibration(chances, ax=ax),

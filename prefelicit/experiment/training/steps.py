@@ -39,11 +39,11 @@ def train(log: TrainingLog, config: TrainConfig, tell: Tell) -> Training:
     data = log.comparisons
     candidates = [_build_model(settings, log, config.seed) for settings in config.candidates()]
     run = partial(run_tasks, n_jobs=config.n_jobs, scheduler=config.scheduler)
-    run_test = partial(cross_test, candidates, data, config.held_out, config.folds, run)
+    run_test = partial(cross_test, candidates, log, config.held_out, config.folds, run)
 
     test = run_test() if len(candidates) > 1 else HeldOutTest()
     tell("Fitting on all comparisons.")
-    model = clone(candidates[test.best]).fit(data.options, data.y)
+    model = clone(candidates[test.best]).fit(data.options, data.y, data.weights)
     if len(candidates) == 1:
         try:
             test = run_test()
