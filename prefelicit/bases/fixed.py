@@ -1,5 +1,6 @@
 """A basis that the user chose: linear, a named family, or any transformer."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -95,6 +96,11 @@ class FixedBasis:
         for index in self.categories:
             terms += [("levels", (index,))] * len(self.variables[index].levels or ())
         return terms + [("levels", (index,)) for index in self.gaps]
+
+    def without_last_variable(self) -> "FixedBasis":
+        basis = copy.copy(self)
+        basis.variables, basis.categories = self.variables[:-1], self.categories[:-1]
+        return basis
 
     def _lift_apart(self, numbers: Floats) -> Floats:
         if len(self.apart) < 2:

@@ -33,3 +33,6 @@ class Basis(Protocol):
 
     def terms(self) -> list[tuple[str, tuple[int, ...]]]:
         """Return each function's kind, and the variables that it depends on."""
+
+    def without_last_variable(self) -> "Basis":
+        """Return the basis less a category that interacts with nothing."""

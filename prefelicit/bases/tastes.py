@@ -37,7 +37,9 @@ def taste_directions(
     A user may weigh differently the whole utility (being more or less decisive), each feature's
     plain effect, and the bend in each feature's curve. Past a limit, the largest are kept.
     """
-    terms, leading = basis.terms(), basis.leading()
+    terms = basis.terms()
+    is_personal = [not variables[inputs[0]].is_position for _, inputs in terms]
+    coef, leading = coef * is_personal, [k for k in basis.leading() if is_personal[k]]
     plain = np.zeros((min(len(leading), _MAX_TRIED), len(coef)))
     plain[np.arange(len(plain)), leading[:_MAX_TRIED]] = 1
     bent = coef.copy()

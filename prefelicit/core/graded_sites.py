@@ -68,6 +68,7 @@ class GradedSites(Sites):
                 np.maximum(weight, 1),
             )
             share = damping / np.clip(leap, 1 + np.log(copies), copies)
-        np.maximum(precision + share * more_precision, _LEAST_PRECISION * weight, out=precision)
+        least = _LEAST_PRECISION * weight / np.maximum(variance, 1)
+        np.maximum(precision + share * more_precision, least, out=precision)
         shift += share * more_shift
         return terms

@@ -26,13 +26,15 @@ from prefelicit.preference.explanations import Explanations
 from prefelicit.preference.logistic import Settings, fit_logistic
 from prefelicit.preference.model import UtilityModel
 from prefelicit.preference.personal import NEW_USER
-from prefelicit.preference.reader import TableReader
+from prefelicit.preference.positions import Positions, read_positions, with_variable
+from prefelicit.preference.reader import TableReader, position_headers
 from prefelicit.preference.slates import slate_probabilities
 from prefelicit.preference.voting import VotingModel
 from prefelicit.tables.comparisons import Comparisons
 from prefelicit.tables.encoding import Variable
 from prefelicit.tables.frames import pair_table
 from prefelicit.tables.grades import Answers, GradeScale, read_new_answers
+from prefelicit.tables.headers import take_columns
 from prefelicit.tables.ids import locate_ids, read_ids
 from prefelicit.tables.queries import combine_codes, read_queries
 
@@ -45,6 +47,9 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
     tie, ±2 is "much better". Booleans, or only 0 and 1, mean "a won". The logistic model is
 
         P(grade ≤ k) = σ(c_k - (u(a) - u(b))),    u(x) = (w + the user's tastes) · φ(x).
+
+    Rows that share an index label and a winner are one choice among several options, and get the
+    multinomial likelihood.
 
     Parameters
     ----------
@@ -63,6 +68,9 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
         The column that identifies a person. A new or missing user gets the population's answer.
     monotonic : dict or None
         For example `{"cost": -1}`: a dearer option never scores higher. Logistic only.
+    position : str or None
+        Twin columns that hold each option's place in the list shown. Its pull is learned, allowed
+        for in `update`, and left out of every prediction. Logistic only.
     suffixes : pair of str
         The endings of a's and of b's columns.
     scale : "auto", "signed" or "binary"
@@ -77,6 +85,7 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
     categories_ : dict from each categorical column to its levels.
     users_ : the known users' ids, as sorted text.
     coef_ : Series in the features' own units, for `basis="linear"`.
+    position_effects_ : Series of the pull of each position, in logits.
     log_likelihood_ : of the training rows, for the logistic model.
 
     Examples
@@ -96,6 +105,7 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
         user: str | None = None,
         monotonic: Mapping[str, int] | None = None,
         *,
+        position: str | None = None,
         suffixes: Sequence[str] = ("_a", "_b"),
         scale: str = "auto",
         random_state: Any = 0,
@@ -106,6 +116,7 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
         self.C = C
         self.user = user
         self.monotonic = monotonic
+        self.position = position
         self.suffixes = suffixes
         self.scale = scale
         self.random_state = random_state
@@ -118,14 +129,17 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
         if not data.grades.any():
             raise ValueError("Every comparison is a tie, so there is no preference to learn.")
         logistic, adaptive = _is(self.classifier, "logistic"), _is(self.basis, "auto")
-        reader = TableReader.fit(data, self.suffixes, self.user, adaptive or not logistic)
+        reader = TableReader.fit(
+            data, self.suffixes, self.user, adaptive or not logistic, self.position
+        )
         users, ids = data.user_codes()
         pairs = reader.pairs(data)
         self.model_: UtilityModel | VotingModel
+        self.positions_: Positions | None = None
         if logistic:
             queries = None if data.queries.is_unique else data.query_codes(users)
             pairs = replace(pairs, users=users if ids else None, queries=queries)
-            self._fit_logistic(reader.variables, pairs, len(ids))
+            self._fit_logistic(reader.variables, pairs, len(ids), data.options)
         else:
             basis = FixedBasis(
                 "linear" if adaptive else self.basis, self.dimension, reader.variables, pairs
@@ -164,6 +178,7 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
             raise ValueError("update needs a model fitted with user=, and a user in every row.")
         queries = None if data.queries.is_unique else data.query_codes(codes)
         answers = replace(self.reader_.pairs(data), queries=queries)
+        answers = with_variable(answers, self._position_offsets(data.options))
         by_user = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
         for text, rows in zip(ids, by_user, strict=True):
             user = int(np.searchsorted(self.users_, text))
@@ -208,6 +223,13 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
         if not isinstance(self.model_, UtilityModel):
             raise AttributeError("log_likelihood_ needs the logistic classifier.")
         return self.model_.log_likelihood
+
+    @property
+    def position_effects_(self) -> pd.Series:
+        if self.positions_ is None:
+            raise AttributeError("position_effects_ needs a model fitted with position=.")
+        starts = pd.Index(self.positions_.starts, name=self.position)
+        return pd.Series(self.positions_.effects, starts, name="effect")
 
     @property
     def features_(self) -> list[str]:
@@ -279,14 +301,30 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
         tags.classifier_tags.multi_class = False
         return tags
 
-    def _fit_logistic(self, variables: list[Variable], data: EncodedPairs, n_users: int) -> None:
+    def _fit_logistic(
+        self, variables: list[Variable], data: EncodedPairs, n_users: int, table: pd.DataFrame
+    ) -> None:
         C = None if isinstance(self.C, str) else float(self.C)
         settings = Settings(self.basis, self.dimension, C, self.monotonic or {})
+        if self.position is not None:
+            names = [self.position + suffix for suffix in self.suffixes]
+            sides = read_positions(take_columns(table, names))
+            self.positions_ = Positions.among(sides)
+            variables = [*variables, self.positions_.variable(self.position, sides)]
+            data = with_variable(data, self.positions_.codes(sides))
         with block_threads():
             self.model_, converged = fit_logistic(variables, data, n_users, settings)
+        if self.positions_ is not None:
+            self.model_, self.positions_.effects = self.model_.without_last_variable(variables)
         if not converged:
             cause = " The data may be separable: use C='auto' or a finite C." * (np.inf == C)
             warnings.warn(f"The fit did not converge.{cause}", ConvergenceWarning, stacklevel=3)
+
+    def _position_offsets(self, table: pd.DataFrame) -> Floats:
+        headers = position_headers(table, self.position, self.reader_.layout.suffixes)
+        if self.positions_ is None or not headers:
+            return np.zeros((2, len(table)))
+        return self.positions_.offsets(read_positions([table[header] for header in headers]))
 
     def _logistic(self, purpose: str) -> UtilityModel:
         check_is_fitted(self)
@@ -332,6 +370,8 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
             raise ValueError(f"monotonic must be like {{'cost': -1}}, not {self.monotonic!r}.")
         if self.monotonic and not _is(self.classifier, "logistic"):
             raise ValueError("Only classifier='logistic' can promise a monotonic utility.")
+        if self.position is not None and not _is(self.classifier, "logistic"):
+            raise ValueError("Only classifier='logistic' can keep a position's effect apart.")
 
 
 def _is(setting: Any, name: str) -> bool:

@@ -1,6 +1,6 @@
 """The fitted logistic model: a utility, its uncertainty, and each user's departure from it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from prefelicit.core.threads import map_blocks, row_blocks
 from prefelicit.preference.monotone import Monotone
 from prefelicit.preference.personal import People
 from prefelicit.preference.ranges import Ranges
+from prefelicit.tables.encoding import Variable
 
 _BLOCK_CELLS = 500_000
 _BLOCK_ROWS = 8_192
@@ -96,8 +97,12 @@ class UtilityModel:
         return np.concatenate(list(map_blocks(block, list(slates.blocks(BLOCK_CELLS // _N_DRAWS)))))
 
     def learn(self, user: int, answers: EncodedPairs) -> bool:
-        """Fold one user's new answers into that user's tastes; return whether that converged."""
-        differences = self.parts(answers.a) - self.parts(answers.b)
+        """Fold one user's new answers into that user's tastes; return whether that converged.
+
+        The answers' last variable is a known effect on the utility, such as that of a position.
+        """
+        differences = self.parts(answers.a[:-1]) - self.parts(answers.b[:-1])
+        differences[0] += answers.a[-1] - answers.b[-1]
         likelihood = answers.likelihood()
         if answers.choices is None:
             top = len(self.thresholds) + 1 - self.ties
@@ -115,6 +120,22 @@ class UtilityModel:
         (change,), (covariance,) = tastes.posterior()
         self.people.store(user, mean + change, covariance)
         return converged
+
+    def without_last_variable(self, variables: list[Variable]) -> tuple["UtilityModel", Floats]:
+        """Take an additive category out of the utility; return its levels' effects too."""
+        kept = np.array([len(variables) - 1 not in inputs for _, inputs in self.basis.terms()])
+        options = np.zeros((len(variables), len(variables[-1].levels or ())))
+        options[-1] = np.arange(options.shape[1])
+        effects = self.coef[~kept] @ self.basis.lift(options)[~kept]
+        model = replace(
+            self,
+            basis=self.basis.without_last_variable(),
+            coef=self.coef[kept],
+            covariance=self.covariance[np.ix_(kept, kept)],
+            freedom=self.freedom[kept],
+            directions=self.directions[:, kept],
+        )
+        return model, effects
 
     def _raw_utility(self, options: Floats, tastes: Floats) -> Floats:
         return _combine(self.parts(options), tastes)

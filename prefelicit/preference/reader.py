@@ -27,12 +27,19 @@ class TableReader:
 
     @classmethod
     def fit(
-        cls, data: Comparisons, suffixes: Sequence[str], user: str | None, with_context: bool
+        cls,
+        data: Comparisons,
+        suffixes: Sequence[str],
+        user: str | None,
+        with_context: bool,
+        position: str | None = None,
     ) -> "TableReader":
         table, levels = data.options, data.levels
         user_names = [] if user is None else [user, *(user + suffix for suffix in suffixes)]
         user_headers = match_headers(table.columns, user_names).values()
-        layout = PairLayout.find(table, suffixes, skip=user_headers)
+        layout = PairLayout.find(
+            table, suffixes, [*user_headers, *position_headers(table, position, suffixes)]
+        )
         variables = []
         for name in layout.features + layout.context * with_context:
             sides = [table[layout.sources([name], side)[0]] for side in (0, 1)]
@@ -72,3 +79,12 @@ class TableReader:
         if paired:
             return np.hstack(self.sides(self.comparisons(X)))
         return self.options(self.option_table(X))
+
+
+def position_headers(
+    table: pd.DataFrame, position: str | None, suffixes: Sequence[str]
+) -> list[str]:
+    """Return the headers of a's and b's positions, or none if the table lacks either."""
+    names = [] if position is None else [position + suffix for suffix in suffixes]
+    found = match_headers(table.columns, names)
+    return [found[name] for name in names] if len(found) == 2 else []

@@ -37,6 +37,7 @@ class Variable:
     shares: Floats | None = None
     marks_gaps: bool = False
     reads_times: bool = False
+    is_position: bool = False  # only during a fit: additive, and the same for every user
 
     @property
     def name(self) -> str:

@@ -1,5 +1,7 @@
 """Smooth functions of each numeric variable, fitted to how its values are spread."""
 
+import copy
+
 import numpy as np
 
 from prefelicit.bases.products import chebyshev
@@ -56,6 +58,11 @@ class Axes:
     @property
     def warped(self) -> np.ndarray:
         return self.widths < _UNWARPED
+
+    def without_last_variable(self) -> "Axes":
+        axes = copy.copy(self)
+        vars(axes).update({name: values[:-1] for name, values in vars(self).items()})
+        return axes
 
     def inputs(self, values: Floats, top: int) -> Floats:
         """Return every standard score, then every polynomial of order 1, and so on up to `top`."""

@@ -1,6 +1,7 @@
 """Evaluating a chosen set of columns."""
 
 import copy
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -53,6 +54,18 @@ class AdaptiveBasis:
         basis = copy.copy(self)
         basis.shapes = self.shapes | shapes
         return basis
+
+    def without_last_variable(self) -> "AdaptiveBasis":
+        count = len(self.variables)
+        terms = zip(self.columns, self.terms(), strict=True)
+        columns = [column for column, (_, inputs) in terms if count - 1 not in inputs]
+        shapes = {
+            number: replace(shape, rows=[row - row // count for row in shape.rows])
+            for number, shape in self.shapes.items()
+        }
+        return AdaptiveBasis(
+            self.variables[:-1], self.axes.without_last_variable(), shapes, columns
+        )
 
     def lift(self, options: Floats) -> Floats:
         return multiply_rows(self._atom_values(options, self._inputs(options)), self.factors)

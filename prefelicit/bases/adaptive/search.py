@@ -126,14 +126,15 @@ class BasisSearch:
     def _propose_columns(self) -> list[Column]:
         """Return the first neighbours that are allowed and not yet present."""
         seen, found = set(self.columns), []
-        waiting = self._waiting_context()
+        barred = {index for index, each in enumerate(self.variables) if each.is_position}
+        barred |= self._waiting_context()
         for column in self._columns_near.neighbours(self.columns, self.posterior):
             if column in seen:
                 continue
             seen.add(column)
-            if waiting or self._apart:
+            if barred or self._apart:
                 inputs = set(describe(column, self.variables, self.shapes)[1])
-                if inputs & waiting or not self._may_combine(inputs):
+                if inputs & barred or not self._may_combine(inputs):
                     continue
             found.append(column)
             if len(found) == _MAX_CANDIDATES:

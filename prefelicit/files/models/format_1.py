@@ -90,6 +90,8 @@ def _object(old: Opaque, protocol: int) -> _Fields:
     if not old.is_instance:
         return _Fields(type="name", name=name)
     new = _elicitor(old) if name == "elicitor" else _estimator(old, *_ESTIMATORS[name])
+    if name == "preference_classifier":
+        new["settings"]["position"] = None
     subclass = None
     if old.name not in _TYPES:
         node = {key: old.node[key] for key in ("__module__", "__class__")}
@@ -159,6 +161,7 @@ def _preferences(old: Opaque) -> _Fields:
         users=old["users_"].tolist(),
         grades=old["classes_"],
         utility=_utility(old["model_"]),
+        positions=None,
     )
 
 

@@ -17,6 +17,7 @@ from prefelicit.preference.forest import Forest
 from prefelicit.preference.model import UtilityModel
 from prefelicit.preference.monotone import Monotone
 from prefelicit.preference.personal import People
+from prefelicit.preference.positions import Positions
 from prefelicit.preference.ranges import Ranges
 from prefelicit.preference.reader import TableReader
 from prefelicit.preference.voting import VotingModel
@@ -26,7 +27,7 @@ from prefelicit.tables.encoding import Variable
 def write(model: PreferenceClassifier) -> State | None:
     if not hasattr(model, "classes_"):
         return None
-    reader = model.reader_
+    reader, positions = model.reader_, model.positions_
     return State(
         columns=write_columns(model),
         header=reader.columns,
@@ -36,6 +37,7 @@ def write(model: PreferenceClassifier) -> State | None:
         users=model.users_.tolist(),
         grades=model.classes_,
         utility=write_utility(model.model_),
+        positions=positions and State(starts=positions.starts, effects=positions.effects),
     )
 
 
@@ -58,6 +60,10 @@ def read(model: PreferenceClassifier, state: State) -> None:
     else:
         n_grades = len(fitted.levels)
     model.classes_ = state.array("grades", "biuf", n_grades)
+    model.positions_ = None
+    if state.has("positions"):
+        starts = state.part("positions").floats("starts", None)
+        model.positions_ = Positions(starts, state.part("positions").floats("effects", len(starts)))
 
 
 def write_utility(model: UtilityModel | VotingModel) -> State:

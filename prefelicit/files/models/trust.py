@@ -29,6 +29,7 @@ _SCIKIT_LEARN = {
     "neural_network._stochastic_optimizers": "AdamOptimizer SGDOptimizer",
     "tree._tree": "Tree",
     "utils._bunch": "Bunch",
+    "utils._metadata_requests": "MetadataRequest MethodMetadataRequest",
 }
 _OTHERS = {
     "builtins": "object",

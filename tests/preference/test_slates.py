@@ -1,0 +1,248 @@
+"""Choices among several options: the fit, `update`, positions and `probability`."""
+
+import copy
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import optimize, special
+
+from prefelicit import PreferenceClassifier, load, pairs_from_choices, save
+from prefelicit.core import choice
+
+FEATURES, WEIGHTS = ["time", "cost"], np.array([-3.0, -2])
+
+
+def slates(size, n_users, n_queries, spread=0.0, pull=0.0, seed=0):
+    """Synthetic choices. Lists are roughly sorted by time, and `pull` favours their top."""
+    rng = np.random.default_rng(seed)
+    count = n_users * n_queries
+    log = pd.DataFrame(rng.random((count * size, 2)), columns=FEATURES)
+    log["query"] = np.arange(len(log)) // size
+    log["user"] = log["query"] % n_users
+    tastes = WEIGHTS + spread * rng.normal(size=(n_users, 2))
+    utility = np.vecdot(log[FEATURES].to_numpy(), tastes[log["user"]]) + rng.gumbel(size=len(log))
+    if pull:
+        log["place"] = (log["time"] + 0.3 * rng.random(len(log))).groupby(log["query"]).rank()
+        utility -= pull * np.log(log["place"].to_numpy())
+    best = utility.reshape(count, size).max(axis=1).repeat(size)
+    return log.assign(chosen=utility == best)
+
+
+def pairs(log):
+    return pairs_from_choices(log, user="user")
+
+
+def logit(X, y, **options):
+    return PreferenceClassifier("linear", C=np.inf, **options).fit(X.drop(columns="user"), y)
+
+
+def slate_loss(model, log):
+    return -np.log(model.rank(log, query="query").loc[log["chosen"], "probability"]).mean()
+
+
+@pytest.mark.parametrize("decimals", [9, 0])  # with 0, many options of a slate are equal
+def test_the_textbook_logit_equals_a_softmax_fitted_by_hand(decimals):
+    log = slates(4, 300, 1).round(decimals)
+    options = log[FEATURES].to_numpy().reshape(-1, 4, 2)
+    chosen = log["chosen"].to_numpy().reshape(-1, 4)
+    peer = optimize.minimize(lambda w: -special.log_softmax(options @ w, 1)[chosen].sum(), [0, 0])
+    model = logit(*pairs(log))
+    assert model.coef_.to_numpy() == pytest.approx(peer.x, abs=1e-4)
+    assert model.log_likelihood_ == pytest.approx(-peer.fun)
+
+
+def test_best_and_worst_are_a_choice_and_then_a_choice_of_the_worst():
+    rng = np.random.default_rng(0)
+    options = rng.random((200, 5, 2))
+    order = np.argsort(-(options @ WEIGHTS + rng.gumbel(size=(200, 5))))
+    options = np.take_along_axis(options, order[..., None], axis=1)
+    log = pd.DataFrame(options.reshape(-1, 2), columns=FEATURES)
+    place = np.arange(1_000) % 5
+    log = log.assign(query=np.arange(1_000) // 5, chosen=place == 0, worst=place == 4)
+
+    def loss(w):
+        best, worst = (
+            special.log_softmax(options @ w, 1),
+            special.log_softmax(-options[:, 1:] @ w, 1),
+        )
+        return -best[:, 0].sum() - worst[:, -1].sum()
+
+    model = PreferenceClassifier("linear", C=np.inf).fit(*pairs_from_choices(log, worst="worst"))
+    assert model.coef_.to_numpy() == pytest.approx(optimize.minimize(loss, [0, 0]).x, abs=1e-4)
+
+
+@pytest.mark.parametrize("size", [2, 4, 8])
+def test_standard_errors_match_the_spread_of_the_estimates(size):
+    scores = []
+    for seed in range(100):
+        slopes = logit(*pairs(slates(size, 200, 1, seed=seed))).slopes()
+        scores += ((slopes["slope"] - WEIGHTS) / slopes["se"]).tolist()
+    assert np.std(scores) == pytest.approx(1, abs=0.12)
+
+
+@pytest.mark.parametrize("size", [3, 20, 100])
+def test_an_update_is_as_good_as_a_refit(size):
+    log = slates(size, 60, 14, spread=3)
+    turn, is_new = log["query"] // 60, log["user"] < 20
+    past, clicks, future = (
+        log[~is_new & (turn < 8)],
+        log[is_new & (turn < 2)],
+        log[is_new & (turn >= 2)],
+    )
+    model = PreferenceClassifier("linear", user="user").fit(*pairs(past))
+    refitted = PreferenceClassifier("linear", user="user").fit(*pairs(pd.concat([past, clicks])))
+    before = slate_loss(model, future)
+    for _, click in clicks.groupby("query"):
+        model.update(*pairs(click))
+    assert slate_loss(model, future) < min(1.01 * slate_loss(refitted, future), 0.98 * before)
+
+
+def test_one_persons_tastes_are_close_to_integration_on_a_grid(personal):
+    log = slates(5, 1, 3, seed=3).assign(user="new")
+    fitted = personal.model_
+    grid = np.stack(np.meshgrid(*[np.linspace(-5, 5, 101)] * 2), axis=-1).reshape(-1, 2)
+    slopes = personal.slopes()
+    options = log[FEATURES].to_numpy().reshape(3, 5, 2)
+    units = np.diag([1 / variable.span for variable in personal.reader_.variables])
+    loadings = fitted.directions @ units
+    root = np.linalg.cholesky(loadings.T @ fitted.people.covariances[0] @ loadings)
+    tastes = slopes["slope"].to_numpy() + grid @ root.T
+    fits = special.log_softmax(options @ tastes.T, axis=1)[log["chosen"].to_numpy().reshape(3, 5)]
+    mass = special.softmax(fits.sum(axis=0) - 0.5 * (grid**2).sum(axis=1))
+    updated = copy.deepcopy(personal).update(*pairs(log))
+    assert updated.tastes().loc["new"].to_numpy() == pytest.approx(mass @ tastes, abs=0.1)
+    expected = special.softmax(options @ tastes.T, axis=1)
+    for model, weights in [(updated, mass), (personal, special.softmax(-0.5 * (grid**2).sum(1)))]:
+        found = model.rank(log, query="query")["probability"]
+        assert found.to_numpy() == pytest.approx((expected @ weights).ravel(), abs=0.015)
+
+
+def test_heavy_choices_in_an_update_converge(personal):
+    log = slates(4, 1, 6, seed=1).assign(user="firm")
+    log["chosen"] = log["time"] == log.groupby("query")["time"].transform("max")
+    updated = copy.deepcopy(personal).update(*pairs(log), sample_weight=200)
+    assert slate_loss(updated, log) < 0.5
+
+
+@pytest.mark.parametrize("setting", [{"basis": "linear", "C": np.inf}, {"user": "user"}], ids=str)
+def test_a_position_is_learned_and_left_out(setting, tmp_path):
+    log = slates(12, 150, 10, pull=1)
+    X, y = pairs(log)
+    X = X if "user" in setting else X.drop(columns="user")
+    ignoring = PreferenceClassifier(**setting).fit(X.drop(columns=["place_a", "place_b"]), y)
+    model = PreferenceClassifier(**setting, position="place").fit(X, y)
+    assert ignoring.trade_offs("cost", X).loc["time", "low"] > 1.5
+    low, high = model.trade_offs("cost", X).loc["time", ["low", "high"]]
+    assert low < 1.5 < high < 2.5
+    assert model.position_effects_[1] - model.position_effects_[3] == pytest.approx(1.1, abs=0.3)
+    assert model.features_ == FEATURES
+    save(model, tmp_path / "model")
+    loaded = load(tmp_path / "model")
+    assert (loaded.utility(log.drop(columns="place")) == model.utility(log)).all()
+    assert loaded.position_effects_.equals(model.position_effects_)
+
+
+def test_a_position_leaves_the_shapes_of_a_basis_whole():
+    log = slates(4, 1_500, 1, pull=1)
+    log["chosen"] = log["chosen"] & (log[FEATURES].sum(axis=1) < 1)
+    X, y = pairs(log[log.groupby("query")["chosen"].transform("any")])
+    model = PreferenceClassifier(position="place").fit(X.drop(columns="user"), y)
+    assert model.model_.basis.shapes
+    allowed, barred = model.utility(pd.DataFrame({"time": [0.4, 0.6], "cost": 0.5}))
+    assert allowed - barred > 3
+
+
+def test_an_update_allows_for_the_position():
+    model = PreferenceClassifier("linear", user="user", position="place")
+    model.fit(*pairs(slates(6, 100, 12, spread=2, pull=2)))
+    X, y = pairs(slates(6, 1, 200, pull=2, seed=1).assign(user="new"))
+    told = copy.deepcopy(model).update(X, y).tastes().loc["new", "time"]
+    untold = model.update(X.drop(columns=["place_a", "place_b"]), y).tastes().loc["new", "time"]
+    assert untold < -5 < told < -1
+
+
+@pytest.mark.parametrize(
+    ("change", "setting", "message"),
+    [
+        ({"place_a": "top"}, {}, "'place_a' holds 'top'"),
+        ({"place_a": 1, "place_b": 1}, {}, "two values"),
+        ({}, {"position": "slot"}, "slot_a"),
+        ({}, {"classifier": "forest"}, "Only classifier='logistic'"),
+    ],
+)
+def test_a_position_that_cannot_be_used_is_refused(change, setting, message):
+    X, y = pairs(slates(3, 10, 1, pull=1))
+    with pytest.raises(ValueError, match=message):
+        PreferenceClassifier(**{"position": "place"} | setting).fit(X.assign(**change), y)
+
+
+@pytest.fixture(scope="module")
+def personal():
+    return PreferenceClassifier("linear", user="user").fit(*pairs(slates(4, 80, 8, spread=3)))
+
+
+@pytest.fixture(
+    scope="module",
+    params=[{}, {"user": None}, {"monotonic": {"cost": -1}}, {"classifier": "forest"}],
+    ids=str,
+)
+def model(request):
+    X, y = pairs(slates(4, 30, 8, spread=3))
+    model = PreferenceClassifier(**{"user": "user"} | request.param)
+    return model.fit(X if model.user else X.drop(columns="user"), y)
+
+
+@settings(max_examples=8)
+@given(sizes=st.lists(st.integers(1, 12), min_size=1, max_size=5), seed=st.integers(0, 1_000))
+def test_probabilities_sum_to_one_in_any_order_and_company(model, sizes, seed):
+    rng, queries = np.random.default_rng(seed), np.arange(len(sizes)).repeat(sizes)
+    options = pd.DataFrame(rng.uniform(-0.2, 1.2, (len(queries), 2)).round(1), columns=FEATURES)
+    options = options.assign(query=queries, user=28 + queries)
+    found = model.rank(options, query="query")["probability"]
+    assert found.groupby(queries).sum().to_numpy() == pytest.approx(1, abs=1e-9)
+    for others in (options.sample(frac=1, random_state=seed), options[queries == 0]):
+        again = model.rank(others, query="query")["probability"]
+        assert again.to_numpy() == pytest.approx(found[again.index].to_numpy(), abs=1e-6)
+
+
+def test_a_slate_of_two_agrees_with_predict_proba(model):
+    log = slates(2, 40, 1, seed=1)
+    X, y = pairs(log)
+    chosen = model.rank(log, query="query").loc[log["chosen"], "probability"]
+    assert chosen.to_numpy() == pytest.approx(model.predict_proba(X)[np.arange(40), (y + 1) // 2])
+
+
+def test_top_picks_are_right_as_often_as_they_claim(model):
+    ranked = model.rank(slates(4, 1_000, 1, spread=3, seed=2).assign(user="new"), query="query")
+    picks = ranked.loc[ranked.groupby("query")["probability"].idxmax()]
+    assert picks["probability"].mean() == pytest.approx(picks["chosen"].mean(), abs=0.1)
+
+
+def test_a_forest_votes_on_a_number_of_pairs_in_proportion_to_the_slate(monkeypatch):
+    forest = PreferenceClassifier(classifier="forest").fit(*pairs(slates(3, 20, 1)))
+    counts, votes = [], forest.model_._votes
+    monkeypatch.setattr(forest.model_, "_votes", lambda a, b: counts.append(a.size) or votes(a, b))
+    totals = []
+    for size in (100, 1_000):
+        forest.rank(slates(size, 1, 1), query="query")
+        totals.append(sum(counts) - sum(totals))
+    assert totals[1] == 10 * totals[0]
+
+
+def test_the_refit_for_strangers_has_the_slope_of_its_loss():
+    rng = np.random.default_rng(0)
+    likelihood = choice.ChoiceLikelihood(np.arange(9) // 3).marginal(rng.normal(size=(9, 4)))
+    margins, none = rng.normal(size=9), np.empty(0)
+    numerical = optimize.approx_fprime(margins, lambda m: likelihood.evaluate(m, none).loss, 3e-3)
+    assert likelihood.evaluate(margins, none).slope == pytest.approx(numerical, abs=2e-3)
+
+
+def test_a_log_whose_prices_give_choices_away_converges(reference_data):
+    log = pd.read_csv(reference_data / "choices/cracker.csv")
+    X, y = pairs_from_choices(log, user="user", option="option")
+    assert (
+        slate_loss(PreferenceClassifier(user="user").fit(X, y), log.astype({"chosen": bool})) < 0.5
+    )
