@@ -25,13 +25,11 @@ def linear_logit(log: TrainingLog) -> tuple[PreferenceClassifier, TrainingLog]:
     so with them the model learns a prior.
     """
     data, slates = log.comparisons, log.slates
-    model = PreferenceClassifier(basis="linear", C=np.inf, scale="signed")
-    reader = TableReader.fit(data, SUFFIXES, log.user, with_context=True)
+    model = PreferenceClassifier(basis="linear", C=np.inf, position=log.position, scale="signed")
+    reader = TableReader.fit(data, SUFFIXES, log.user, with_context=True, position=log.position)
     variables = reader.variables
-    features, context = (
-        _factors(variables, [name for name in names if name != log.position])
-        for names in (reader.layout.features, reader.layout.context)
-    )
+    features = _factors(variables, reader.layout.features)
+    context = _factors(variables, reader.layout.context)
     labels = [(index, level) for index, level in features if level is not None]
     # Rare levels are the first to go when there are too many products.
     terms = sorted(

@@ -60,6 +60,13 @@ def test_a_wide_log_scores_as_its_long_twin(trips):
     )
 
 
+def test_a_position_is_needed_only_in_training(trips):
+    trips.assign(slot=[1, 2, 3] * 120).to_csv("clicks.csv", index=False)
+    run(f"train clicks.csv --user user --position slot {QUICK} --out m --report m.html")
+    assert figures("m clicks.csv").equals(figures("m trips.csv"))
+    assert "slot" not in run("rank m trips.csv --query query --explain").stdout
+
+
 def test_mistakes_name_their_cause(trips):
     assert "then the data" in run("evaluate good", status=2).stderr
     assert "needs a RIVAL" in run("evaluate good trips.csv --fail-if-worse", status=2).stderr

@@ -127,3 +127,16 @@ def test_the_baseline_equals_another_logit_with_label_by_context_terms(reference
     log = pd.read_csv(reference_data / "choices/modecanada.csv")
     figures = held_out_test(log, features=[], folds=5, held_out="new").test.figures
     assert figures["query_log_loss"][1] == pytest.approx(0.597, abs=0.003)
+
+
+def test_position_is_learned_but_not_applied_by_the_model_and_the_baseline():
+    random = np.random.default_rng(0)
+    log = pd.DataFrame({"query": np.arange(900) // 3, "slot": np.arange(900) % 3})
+    log = log.assign(time=random.random(900), rain=log["query"] % 2)
+    utility = random.gumbel(size=900) - 3 * log["slot"]
+    log["chosen"] = utility == utility.groupby(log["query"]).transform("max")
+    settings = {"user": None, "features": []}
+    assert held_out_test(log, **settings).test.figures["query_log_loss"].max() < 0.4
+    training = held_out_test(log, position="slot", **settings)
+    assert training.test.figures["query_log_loss"].min() > 1
+    assert training.model.position_effects_.idxmax() == 0

@@ -44,7 +44,7 @@ def _held_out(page: Page, test: HeldOutTest) -> None:
         return
     page.text(
         f"The model was fitted again without some comparisons, and tested on those. The {BASELINE} "
-        "is the usual model, with one weight a feature, which context may change. Wrong is the "
+        "is the usual model, with one weight a feature and effects of context. Wrong is the "
         "share of comparisons that were predicted wrongly (the Kendall distance). Less is better, "
         "in log-loss too. The second table is of whole queries: top 1 is how often the model's top "
         "pick was the best, which its mean probability should match."

@@ -60,7 +60,9 @@ def _build_model(settings: ModelSettings, log: TrainingLog, seed: int) -> Prefer
         arguments["monotonic"] = {
             log.feature(name, "monotonic"): sign for name, sign in settings.monotonic.items()
         }
-    return PreferenceClassifier(**arguments, user=log.user, scale="signed", random_state=seed)
+    return PreferenceClassifier(
+        **arguments, user=log.user, position=log.position, scale="signed", random_state=seed
+    )
 
 
 def _check_price(log: TrainingLog, price: str) -> None:
