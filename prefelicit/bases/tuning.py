@@ -67,7 +67,7 @@ class Tuner:
                 gram, target, hyperprior, factors, variances, rejected
             )
             variances, change = posterior.variances, posterior.mean - coef
-            coef = fit.solve(design, 1 / variances, posterior.mean, max(ROUGH, tol))
+            coef = fit.solve(design, 1 / variances, coef, max(ROUGH, tol))
             if change @ gram @ change < tol:
                 break
         self.factors.update(zip(names, factors.tolist(), strict=True))

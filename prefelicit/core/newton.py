@@ -27,6 +27,7 @@ _ARMIJO = 1e-4
 _ROUNDING = 1e-13
 _LIMIT_TOLERANCE = 1e-9
 _MAX_PIVOTS = 100_000
+_SATURATED_MARGIN = 30.0
 # Near a finite optimum the last step hardly moves the margins. On separable data it still does.
 _DIVERGING_MARGIN = 0.05
 # A step that promises _FAR of the objective is extended while _SLOPE_LEFT of its slope remains.
@@ -171,6 +172,11 @@ def _starting_point(objective: Objective, coef: Floats | None, thresholds: Float
     thresholds = likelihood.initial_thresholds() if thresholds is None else thresholds
     margins = design.margins(coef) if coef.any() else np.zeros(likelihood.n_rows)
     point = objective.at(coef, thresholds, margins)
+    if np.abs(margins).max(initial=0) > _SATURATED_MARGIN:
+        # The loss is flat out there, so Newton's method could not return from a bad start.
+        origin = objective.at(np.zeros(len(coef)), thresholds, np.zeros(len(margins)))
+        if not point.value < origin.value:
+            return origin
     if objective.limits is None or not _breaks(objective.limits, coef):
         return point
     # A full step ends within the limits, and they are convex, so later steps stay there.
