@@ -62,15 +62,15 @@ class Tastes(Approximation):
         width = len(self.spread)
         values, vectors = np.linalg.eigh(self.spread)
         # The symmetric root changes smoothly with the spread, and so do draws from `roots`.
-        self._prior_root = vectors * np.sqrt(np.maximum(values, 1e-14 * values[-1])) @ vectors.T
+        self.prior_root = vectors * np.sqrt(np.maximum(values, 1e-14 * values[-1])) @ vectors.T
         centred = self.sites.centred(self.features)
 
         def condition(batch: _Batch) -> None:
             shape = (batch.users.stop - batch.users.start, -1)
-            whitened = (self.features[batch.rows] @ self._prior_root).reshape(*shape, width)
+            whitened = (self.features[batch.rows] @ self.prior_root).reshape(*shape, width)
             weighted = whitened
             if centred is not self.features:
-                weighted = (centred[batch.rows] @ self._prior_root).reshape(*shape, width)
+                weighted = (centred[batch.rows] @ self.prior_root).reshape(*shape, width)
             weighted = weighted * self.sites.precision[batch.rows].reshape(*shape, 1)
             precision = weighted.mT @ whitened + np.eye(width)
             roots = _inverse_lower(np.linalg.cholesky(precision)).mT
@@ -100,7 +100,7 @@ class Tastes(Approximation):
         """Take one fixed-point step on the spread's evidence; return about the nats gained."""
         width = len(self.spread)
         roots = self._user_roots.transpose(0, 2, 1).reshape(-1, width)
-        prior_root, inverse_root = self._prior_root, np.linalg.inv(self._prior_root)
+        prior_root, inverse_root = self.prior_root, np.linalg.inv(self.prior_root)
         restraint = _PRIOR_USERS / np.diagonal(self.spread) + 1 / _WIDE_TASTE**2
         expected = len(self._means) * np.eye(width) - roots.T @ roots
         expected += (prior_root.T * restraint) @ prior_root
@@ -113,7 +113,7 @@ class Tastes(Approximation):
             inverse_half @ _matrix_power(half @ observed @ half, 0.5) @ inverse_half
         )
         values = np.clip(values**2, 1 / _LARGEST_CHANGE, _LARGEST_CHANGE)
-        root = self._prior_root @ vectors * np.sqrt(values)
+        root = self.prior_root @ vectors * np.sqrt(values)
         self.spread = root @ root.T
         self.condition()
         return 0.5 * float(np.sum((observed - expected) * (vectors * np.log(values) @ vectors.T)))
@@ -127,8 +127,8 @@ class Tastes(Approximation):
 
     def posterior(self) -> tuple[Floats, Floats]:
         """Return each user's mean, (users, d), and covariance, (users, d, d)."""
-        roots = self._prior_root @ self._user_roots
-        return self._means @ self._prior_root.T, roots @ roots.mT
+        roots = self.prior_root @ self._user_roots
+        return self._means @ self.prior_root.T, roots @ roots.mT
 
 
 def _batches(counts: Ints) -> list[_Batch]:

@@ -30,6 +30,7 @@ from prefelicit.preference.personal import People
 from prefelicit.preference.plan import Plan
 from prefelicit.preference.ranges import Ranges
 from prefelicit.preference.repeats import effective_weights
+from prefelicit.preference.strangers import stranger_likelihood
 from prefelicit.tables.encoding import Variable
 
 _SITE_SWEEPS = 3
@@ -177,20 +178,15 @@ class _Steps:
         return fit.tastes
 
     def refit_for_strangers(self, tastes: Tastes) -> tuple[Floats, Floats]:
-        """Return the coefficients that best predict a user of unknown tastes, and their margins.
-
-        They would equal the fit's own if tastes were really normal, and unrelated to the options
-        that each user is offered. Real ones are neither.
-        """
-        values, vectors = np.linalg.eigh(tastes.spread)
-        roots = tastes.features @ (vectors * np.sqrt(values.clip(0)) @ vectors.T)
-        marginal = PooledFit(self.fit.likelihood.marginal(roots), self.fit.thresholds)
-        marginal.limits = self.fit.limits
         # Simulated probabilities of choices are too rough for a tight tolerance.
         tol = max(100 * self.tol, 1e-6) if self.data.choices is None else self.plan.personal_tol
-        coef = marginal.solve(self.design, self.precision(), self.coef, tol)
-        self.fit.converged &= marginal.converged
-        return coef, marginal.margins
+        fit = PooledFit(
+            stranger_likelihood(self.data, tastes, self.fit.thresholds), self.fit.thresholds
+        )
+        fit.limits = self.fit.limits
+        coef = fit.solve(self.design, self.precision(), self.coef, tol)
+        self.fit.converged &= fit.converged
+        return coef, fit.margins
 
     def uncertainty(self, users: Ints | None) -> tuple[Floats, Floats]:
         """Return the coefficients' covariance, clustered by any `users`, and degrees of freedom."""

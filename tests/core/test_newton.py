@@ -77,6 +77,12 @@ def test_backtracking_recovers_from_a_start_where_full_steps_diverge(limits):
     assert far.coef == pytest.approx(find_mode(objective).coef, abs=1e-6)
 
 
+def test_a_start_where_the_loss_is_flat_is_given_up():
+    objective = Objective(DESIGN, graded(), np.full(3, 1e-9))
+    far = find_mode(objective, np.array([-1e9, 1e9, 0]), max_iter=10)
+    assert far.coef == pytest.approx(find_mode(objective).coef)
+
+
 def test_extended_steps_save_hessians_where_preferences_are_strong(monkeypatch):
     likelihood = GradedLikelihood(LINKS["logit"], np.sign(MATRIX @ [1, -2, 0.5]).astype(int))
     objective = Objective(DESIGN, likelihood, np.full(3, 1e-2))
