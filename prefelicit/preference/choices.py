@@ -1,7 +1,7 @@
 """Finding the rows that belong to one choice among several options.
 
 Rows of one query that share their winner are one choice of the best. Rows left over that share
-their loser are one choice of the worst, which has the same likelihood. A ranking is so a run of
+their loser are one choice of the worst, which has the same likelihood. A ranking is then a run of
 choices, as in the Plackett-Luce model.
 """
 
@@ -36,7 +36,9 @@ def in_choices(data: EncodedPairs) -> EncodedPairs:
     choices, counts = choices[firsts], np.bincount(pairs, data.counts).astype(float)
     if data.queries is not None:
         worsts = choices.max() + 1 + combine_codes(data.queries[firsts], losers[firsts])
-        choices = np.where(np.bincount(choices)[choices] == 1, worsts, choices)
+        # A row between two options with equal features says nothing of which was the worst.
+        alone = (np.bincount(choices)[choices] == 1) & (winners != losers)[firsts]
+        choices = np.where(alone, worsts, choices)
     if np.bincount(choices).max() == 1:
         return data.canonical()
     keys = (winner_keys + np.e * loser_keys)[firsts]
