@@ -53,7 +53,7 @@ def test_every_spelling_gets_the_users_own_ranking(model, spelling):
     assert expected["utility"].to_numpy() != pytest.approx(model.utility(OPTIONS.assign(user=0.5)))
     options = SPELLINGS[spelling]
     ranked = model.rank(options, query="query")
-    assert ranked.drop(columns=["utility", "rank"]).equals(options)
+    assert ranked.drop(columns=["utility", "rank", "probability"]).equals(options)
     for found in (ranked, ServedModel(model, "query").predict(options)):
         assert found["utility"].tolist() == pytest.approx(expected["utility"].tolist())
         assert found["rank"].tolist() == expected["rank"].tolist()
