@@ -168,8 +168,7 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
         training never saw counts as the next size down, and an unforeseen tie as half a win each.
         """
         model = self._logistic("update")
-        stated = scale or ("signed" if self.scale == "signed" else "auto")
-        new = read_new_answers(y, GradeScale.of(self.classes_), stated)
+        new = read_new_answers(y, GradeScale.of(self.classes_), scale or "auto")
         data = self._comparisons(X).require_users(self.user).with_answers(new, sample_weight)
         if not data.scale.ties:
             data = data.ties_as_half_wins()

@@ -2,6 +2,8 @@
 
 from copy import deepcopy
 
+import copy
+
 import numpy as np
 import pytest
 
@@ -91,3 +93,9 @@ def test_wins_and_ties_from_words_keep_their_ties_or_warn(plain):
     assert PreferenceClassifier("linear").fit(X[:4], y).classes_.tolist() == [-1, 0, 1]
     a_won = (y > 0).astype(int)
     assert PreferenceClassifier("linear").fit(X[:4], a_won).classes_.tolist() == [0, 1]
+
+
+def test_the_scale_of_a_fit_does_not_turn_an_updates_losses_into_ties(plain):
+    trained = copy.deepcopy(plain).set_params(scale="signed")
+    with pytest.warns(UserWarning, match="0 is read as a win for b"):
+        assert updated(trained, [1, 0, 0, 1]) == pytest.approx(updated(plain, [1, -1, -1, 1]))

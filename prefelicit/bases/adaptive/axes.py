@@ -13,7 +13,7 @@ _WARP_GAIN = 0.3
 _UNWARPED = 1e4
 # The share of each polynomial's norm that is taken over the whole range, which bounds its tails.
 _RANGE_SHARE = 0.05
-_COMMON_VALUES, _COMMON_SHARE, _COMMON_COUNT = 48, 0.004, 30
+_COMMON_VALUES, _COMMON_SHARE, _COMMON_COUNT = 200, 0.001, 20
 
 
 class Axes:
