@@ -101,6 +101,8 @@ def preferences():
     personal = X[:400].drop(columns=["line_a", "line_b"])
     models["updated"] = Preferences("linear", user="user").fit(personal, y[:400])
     models["updated"].update(X[400:409].assign(user=["u3", "a newcomer", "007"] * 3), y[400:409])
+    shown = personal.assign(place_a=1 + np.arange(400) % 2, place_b=2 - np.arange(400) % 2)
+    models["position"] = Preferences("linear", user="user", position="place").fit(shown, y[:400])
     signed = {"cost": -1, "time": -1}
     models["monotonic"] = Preferences(user="user", monotonic=signed).fit(personal, y[:400])
     models["monotonic_named"] = Preferences("fourier", 12, monotonic=signed).fit(plain, y[:400])
