@@ -8,6 +8,7 @@ choices, as in the Plackett-Luce model.
 from dataclasses import replace
 
 import numpy as np
+from scipy import sparse
 
 from prefelicit.core.arrays import Floats, Ints
 from prefelicit.core.groups import Groups, run_numbers
@@ -15,6 +16,7 @@ from prefelicit.core.pairs import EncodedPairs, fingerprints
 from prefelicit.tables.queries import combine_codes
 
 _MOSTLY = 0.9
+_LEAST_TRANSITIVE, _MOST_CYCLIC = 0.6, 0.005
 _MOST_COPIES = 1_000
 
 
@@ -28,7 +30,7 @@ def in_choices(data: EncodedPairs) -> EncodedPairs:
     a, b = np.where(data.levels < 0, data.b, data.a), np.where(data.levels < 0, data.a, data.b)
     winner_keys, loser_keys = fingerprints(a), fingerprints(b)
     winners, losers = option_codes(winner_keys, loser_keys, data.users)
-    if data.queries is None and not _is_log_of_choices(winners, losers):
+    if not _are_choices(winners, losers, data.queries):
         return data.canonical()
     choices = winners if data.queries is None else combine_codes(data.queries, winners)
     pairs = combine_codes(choices, losers)
@@ -62,6 +64,24 @@ def option_codes(first_keys: Floats, second_keys: Floats, users: Ints | None) ->
     """Return shape (2, n): a number for each distinct option of each user."""
     codes: Ints = np.unique(np.r_[first_keys, second_keys], return_inverse=True)[1]
     return (codes if users is None else combine_codes(codes, np.tile(users, 2))).reshape(2, -1)
+
+
+def _are_choices(winners: Ints, losers: Ints, queries: Ints | None) -> bool:
+    """Whether rows come from choices and rankings, and not from separate questions about pairs.
+
+    Within a query the former are transitive, but for the rows that a fold has cut.
+    """
+    if queries is None:
+        return _is_log_of_choices(winners, losers)
+    # Options with equal features can pass for a cycle, so their queries are left out.
+    rows = ~np.isin(queries, queries[winners == losers])
+    nodes = combine_codes(np.tile(queries, 2), np.r_[winners, losers]).reshape(2, -1)
+    wins = sparse.csr_array((np.ones(rows.sum()), nodes[:, rows]), shape=(nodes.max() + 1,) * 2)
+    wins = wins.sign()
+    chains = wins @ wins
+    cycles = chains.trace() + chains.multiply(wins.T).sum()
+    total, transitive = chains.sum(), chains.multiply(wins).sum()
+    return transitive >= _LEAST_TRANSITIVE * total and cycles <= _MOST_CYCLIC * total
 
 
 def _is_log_of_choices(winners: Ints, losers: Ints) -> bool:

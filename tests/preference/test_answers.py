@@ -1,8 +1,7 @@
 """A fitted model reads later answers on its fitted scale, however they are spelled."""
 
-from copy import deepcopy
-
 import copy
+from copy import deepcopy
 
 import numpy as np
 import pytest

@@ -74,6 +74,18 @@ def test_best_and_worst_are_a_choice_and_then_a_choice_of_the_worst():
     assert model.coef_.to_numpy() == pytest.approx(optimize.minimize(loss, [0, 0]).x, abs=1e-4)
 
 
+@pytest.mark.parametrize("design", [[(0, 1), (0, 2), (0, 3)], [(0, 1), (0, 2), (1, 2)]])
+def test_separate_questions_about_the_options_of_a_query_are_no_choice(design):
+    rng = np.random.default_rng(0)
+    a, b = (rng.random((300, 4, 2))[:, np.array(design).T]).swapaxes(0, 1).reshape(2, -1, 2)
+    X = pd.DataFrame(np.c_[a, b], np.arange(900) // 3, ["time_a", "cost_a", "time_b", "cost_b"])
+    y = (a - b) @ WEIGHTS + rng.logistic(size=900) > 0
+    peer = optimize.minimize(
+        lambda w: -special.log_expit((2 * y - 1) * ((a - b) @ w)).sum(), [0, 0]
+    )
+    assert logit(X.assign(user=0), y).coef_.to_numpy() == pytest.approx(peer.x, abs=1e-4)
+
+
 @pytest.mark.parametrize("size", [2, 4, 8])
 def test_standard_errors_match_the_spread_of_the_estimates(size):
     scores = []

@@ -4,6 +4,7 @@ List nothing that reaches files, the network or other code when called.
 """
 
 from collections.abc import Iterable, Iterator
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -85,7 +86,7 @@ def _points_inside(
 
 def _parts(value: Any, n_features: int, seen: set[int]) -> Iterator[tuple[Any, int]]:
     """Yield every object inside `value`, with the number of features of its nearest estimator."""
-    if isinstance(value, str | int | float | type) or id(value) in seen:
+    if isinstance(value, str | int | float | type | ModuleType) or id(value) in seen:
         return
     seen.add(id(value))
     yield value, n_features
