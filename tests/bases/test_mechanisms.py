@@ -81,7 +81,7 @@ CASES = {
     "powers": curved(lambda x: np.prod(x + 0.1, axis=0), 5, 4_000),
     "moving shapes": curved(lambda x: x[0] + x[2] - (x[1] > 0.37), 3),
     "warped axes": curved(lambda x: np.log(x).sum(axis=0), 3, draw=skewed),
-    "pooling rejected candidates": curved(lambda x: x[:4].sum(axis=0), 30),
+    "pooling rejected candidates": curved(lambda x: x[:4].sum(axis=0), 24),
     "context waits for tastes": strangers(normal_tastes, 25, 60, 8),
     "refit for strangers": strangers(a_zealous_minority, 200, 15, 0),
 }

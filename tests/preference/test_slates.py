@@ -9,38 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import optimize, special
 
+from benchmarks.synthetic_slates import FEATURES, WEIGHTS, pairs, slate_loss, slates, update_losses
 from prefelicit import PreferenceClassifier, load, pairs_from_choices, save
 from prefelicit.core import choice
-
-FEATURES, WEIGHTS = ["time", "cost"], np.array([-3.0, -2])
-
-
-def slates(size, n_users, n_queries, spread=0.0, pull=0.0, seed=0):
-    """Synthetic choices. Lists are roughly sorted by time, and `pull` favours their top."""
-    rng = np.random.default_rng(seed)
-    count = n_users * n_queries
-    log = pd.DataFrame(rng.random((count * size, 2)), columns=FEATURES)
-    log["query"] = np.arange(len(log)) // size
-    log["user"] = log["query"] % n_users
-    tastes = WEIGHTS + spread * rng.normal(size=(n_users, 2))
-    utility = np.vecdot(log[FEATURES].to_numpy(), tastes[log["user"]]) + rng.gumbel(size=len(log))
-    if pull:
-        log["place"] = (log["time"] + 0.3 * rng.random(len(log))).groupby(log["query"]).rank()
-        utility -= pull * np.log(log["place"].to_numpy())
-    best = utility.reshape(count, size).max(axis=1).repeat(size)
-    return log.assign(chosen=utility == best)
-
-
-def pairs(log):
-    return pairs_from_choices(log, user="user")
 
 
 def logit(X, y, **options):
     return PreferenceClassifier("linear", C=np.inf, **options).fit(X.drop(columns="user"), y)
-
-
-def slate_loss(model, log):
-    return -np.log(model.rank(log, query="query").loc[log["chosen"], "probability"]).mean()
 
 
 @pytest.mark.parametrize("decimals", [9, 0])  # with 0, many options of a slate are equal
@@ -97,19 +72,8 @@ def test_standard_errors_match_the_spread_of_the_estimates(size):
 
 @pytest.mark.parametrize("size", [3, 20, 100])
 def test_an_update_is_as_good_as_a_refit(size):
-    log = slates(size, 60, 14, spread=3)
-    turn, is_new = log["query"] // 60, log["user"] < 20
-    past, clicks, future = (
-        log[~is_new & (turn < 8)],
-        log[is_new & (turn < 2)],
-        log[is_new & (turn >= 2)],
-    )
-    model = PreferenceClassifier("linear", user="user").fit(*pairs(past))
-    refitted = PreferenceClassifier("linear", user="user").fit(*pairs(pd.concat([past, clicks])))
-    before = slate_loss(model, future)
-    for _, click in clicks.groupby("query"):
-        model.update(*pairs(click))
-    assert slate_loss(model, future) < min(1.01 * slate_loss(refitted, future), 0.98 * before)
+    before, updated, refitted = update_losses(size, seed=0, basis="linear")
+    assert updated < min(1.01 * refitted, 0.98 * before)
 
 
 def test_one_persons_tastes_are_close_to_integration_on_a_grid(personal):
