@@ -29,6 +29,7 @@ _RESULTS = ("utility", "rank", "probability")
 @click.argument("options", type=TABLE)
 @click.option("--query", metavar="COLUMN", help="Rank within each value of this column.")
 @click.option("--user", metavar="COLUMN", help="Who is asking, if not named as in training.")
+@click.option("--available", metavar="COLUMN", help="0 or no where an option is not offered.")
 @click.option("--explain", is_flag=True, help="Add each feature's part in a row's lead or lag.")
 @click.option("--trust", metavar="CLASS", multiple=True, help="Load this class of your own.")
 @reading_options
@@ -37,6 +38,7 @@ def command(
     options: str,
     query: str | None,
     user: str | None,
+    available: str | None,
     explain: bool,
     trust: tuple[str, ...],
 ) -> None:
@@ -62,9 +64,9 @@ def command(
         advice = Setting("query", unused[0])
         say("All rows are ranked together. To rank within each query, add ", advice, ".")
     with naming_rows(table):
-        results = model.rank(known, query=query)[list(_RESULTS)]
+        results = model.rank(known, query=query, available=available)[list(_RESULTS)]
         if explain:
-            parts = model.explain(known, query=query)
+            parts = model.explain(known, query=query, available=available)
             names_shown = ["against_row", *(f"{name}_part" for name in parts.columns[1:])]
             results = results.join(parts.set_axis(names_shown, axis=1))
     _tell_of_new_users(model, known)

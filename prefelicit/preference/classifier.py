@@ -27,8 +27,8 @@ from prefelicit.preference.logistic import Settings, fit_logistic
 from prefelicit.preference.model import UtilityModel
 from prefelicit.preference.personal import NEW_USER
 from prefelicit.preference.positions import Positions, read_positions, with_variable
-from prefelicit.preference.reader import TableReader, position_headers
-from prefelicit.preference.slates import slate_probabilities
+from prefelicit.preference.reader import Availability, TableReader, position_headers
+from prefelicit.preference.slates import set_apart, slate_probabilities
 from prefelicit.preference.voting import VotingModel
 from prefelicit.tables.comparisons import Comparisons
 from prefelicit.tables.encoding import Variable
@@ -274,11 +274,16 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
         table = self.reader_.option_table(options)
         return self._utility(table, self._user_codes(self.reader_.users(table), len(table))[1])
 
-    def rank(self, options: Any, query: str | None = None) -> pd.DataFrame:
+    def rank(
+        self, options: Any, query: str | None = None, *, available: Availability = None
+    ) -> pd.DataFrame:
         """Return the same rows with `utility`, and `rank` and `probability` within each query.
 
         Rank 1 is best. `probability` is the chance of being chosen, averaged over what is unknown
         about the user. Without `query`, each user's rows are one slate.
+
+        `available` names a column of flags, or is found as in `pairs_from_choices`. An option that
+        is not offered has no rank, and the probability 0.
         """
         check_is_fitted(self)
         table = self.reader_.option_table(options)
@@ -286,13 +291,14 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
         encoded = self.reader_.options(table)
         utility = self.model_.utility(encoded, known_users)
         queries = np.zeros(len(table), dtype=int) if query is None else read_queries(table, query)
+        offered = self.reader_.offered(table, available)
         # Query ids may restart for each user.
-        slates = combine_codes(queries, users)
-        return table.assign(
-            utility=utility,
-            rank=rank_in_groups(utility, queries if query is None else slates),
-            probability=slate_probabilities(self.model_, encoded, known_users, utility, slates),
-        )
+        slates = set_apart(combine_codes(queries, users), offered)
+        ranks = rank_in_groups(utility, set_apart(queries, offered) if query is None else slates)
+        chances = slate_probabilities(self.model_, encoded, known_users, utility, slates)
+        if offered is not None:
+            ranks, chances = pd.arrays.IntegerArray(ranks, ~offered), chances * offered
+        return table.assign(utility=utility, rank=ranks, probability=chances)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

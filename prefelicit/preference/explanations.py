@@ -12,8 +12,9 @@ from sklearn.utils.validation import check_is_fitted
 from prefelicit.core.arrays import Floats, Ints
 from prefelicit.preference.contrasts import Contrasts, Probe, Step
 from prefelicit.preference.model import UtilityModel
-from prefelicit.preference.reader import TableReader
+from prefelicit.preference.reader import Availability, TableReader
 from prefelicit.preference.shapley import find_opponents, shapley_values
+from prefelicit.preference.slates import set_apart
 from prefelicit.preference.voting import VotingModel
 from prefelicit.tables.encoding import Variable
 from prefelicit.tables.grades import Answers
@@ -44,13 +45,16 @@ class Explanations:
         def _pairs(self, X: Any) -> tuple[Floats, Floats, Ints]: ...
         def _user_codes(self, users: pd.Series | None, n_rows: int) -> tuple[Ints, Ints]: ...
 
-    def explain(self, options: Any, query: str | None = None) -> pd.DataFrame:
+    def explain(
+        self, options: Any, query: str | None = None, *, available: Availability = None
+    ) -> pd.DataFrame:
         """Return each feature's part in each option's lead or lag, for the rows of `rank`.
 
         A query's first option is compared with the runner-up, and every other with the first.
         `against` holds that option's label in the index, or a gap if there is no other. The
         parts are Shapley values, and add up to the difference in utility. Context, or the user,
-        has a column only if it differs between options that are compared.
+        has a column only if it differs between options that are compared. An option that is not
+        offered is compared with none.
         """
         check_is_fitted(self)
         reader, table = self.reader_, self.reader_.option_table(options)
@@ -58,6 +62,7 @@ class Explanations:
         queries = np.zeros(len(table), dtype=int)
         if query is not None:
             queries = combine_codes(read_queries(table, query), users)
+        queries = set_apart(queries, reader.offered(table, available))
 
         def utility(rows: Floats) -> Floats:
             return self.model_.utility(rows[:-1], rows[-1].astype(int))

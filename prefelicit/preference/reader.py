@@ -2,18 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from prefelicit.core.arrays import Floats
+from prefelicit.core.arrays import Floats, Mask
 from prefelicit.core.pairs import EncodedPairs
 from prefelicit.tables.comparisons import Comparisons, find_users
 from prefelicit.tables.encoding import Variable, encode, encode_options, fit_variables
 from prefelicit.tables.frames import as_pandas, has_names, named_table
 from prefelicit.tables.headers import find_header, match_headers, take_columns
 from prefelicit.tables.pairs import PairLayout
+from prefelicit.tables.roles import find_roles
+from prefelicit.tables.slates import find_availability, read_availability
+
+Availability = str | Literal[False] | None
 
 
 @dataclass
@@ -55,6 +59,14 @@ class TableReader:
 
     def users(self, table: pd.DataFrame) -> pd.Series | None:
         return find_users(table, self.user, self.layout.suffixes)
+
+    def offered(self, table: pd.DataFrame, available: Availability) -> Mask | None:
+        """Return which options can be chosen, or None if no column says so."""
+        header = find_roles(table.columns, {"available": available or None}).get("available")
+        if available is None:
+            inputs = match_headers(table.columns, self.layout.twins + self.layout.context).values()
+            header = find_availability(table, [name for name in table if name not in inputs])
+        return None if header is None else read_availability(table[header])
 
     def sides(self, data: Comparisons) -> tuple[Floats, Floats]:
         """Return the encoded options a and b, each of shape (variables, rows)."""

@@ -2,10 +2,17 @@
 
 import numpy as np
 
-from prefelicit.core.arrays import Floats, Ints
+from prefelicit.core.arrays import Floats, Ints, Mask
 from prefelicit.core.groups import Groups, run_numbers
 from prefelicit.preference.model import UtilityModel
 from prefelicit.preference.voting import VotingModel
+
+
+def set_apart(slates: Ints, offered: Mask | None) -> Ints:
+    """Give each option that is not offered a slate of its own, where it competes with none."""
+    return (
+        slates if offered is None else np.where(offered, slates, slates.max() + np.cumsum(~offered))
+    )
 
 
 def slate_probabilities(

@@ -110,6 +110,12 @@ def find_availability(table: pd.DataFrame, headers: Iterable[Any]) -> Any:
     return found[0] if found else None
 
 
+def read_availability(column: pd.Series) -> Mask:
+    offered, blank = read_flags(column)
+    refuse_rows(column, blank, "is blank", "Say whether that option was offered.")
+    return offered
+
+
 def count_below(queries: Ints, gains: Floats) -> Ints:
     """Count, for each option, those of its query that have a lower gain.
 
@@ -136,9 +142,7 @@ def _find_columns(log: pd.DataFrame, named: dict[str, Hashable]) -> dict[str, An
 
 
 def _offered(log: pd.DataFrame, roles: dict[str, Any]) -> pd.DataFrame:
-    column = log[roles["available"]]
-    offered, blank = read_flags(column)
-    refuse_rows(column, blank, "is blank", "Say whether that option was offered.")
+    offered = read_availability(column := log[roles["available"]])
     if not offered.any():
         raise InputError(f"The column {column.name!r} marks no option as available.")
     absent = log[~offered]

@@ -88,7 +88,8 @@ def _signature(model: Any, query: str) -> Any:
     ]
     # MLflow drops a column that the signature does not spell exactly. Without a word, a request
     # that lost its user would get the population's ranking, and one that lost its query no ranks.
-    for name, labels in {query: (), model.user: model.users_}.items():
+    optional = {query: (), "av": (), "avail": (), "available": (), model.user: model.users_}
+    for name, labels in optional.items():
         for header in _spellings(name) if name is not None else ():
             if header not in names:
                 names.append(header)

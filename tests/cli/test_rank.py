@@ -106,3 +106,25 @@ def test_absent_context_is_named_and_may_be_left_empty(context_model_path, optio
 def test_an_option_without_its_query_is_refused(model_path, options):
     _, message = rank(model_path, options.assign(query=["x", "x", None, "y"]), "--query", "query")
     assert "'query' is blank in row 4" in message
+
+
+@pytest.mark.parametrize("query", [[], ["--query", "query"]])
+@pytest.mark.parametrize(("header", "flags"), [("Avail", []), ("open", ["--available", "open"])])
+def test_an_option_that_is_not_offered_takes_no_part(model_path, log, header, flags, query):
+    options = log.iloc[:12].assign(query=[1] * 5 + [2] * 3 + [3] * 2 + [4] * 2)
+    offered = pd.Series([0, 1, 1, 0, 1, 1, 0, 1, 0, 1, 0, 0]) == 1
+    flagged = options.assign(**{header: offered.map({True: "yes", False: "no"})})
+    ranked, _ = rank(model_path, flagged, "--explain", *flags, *query)
+    expected, _ = rank(model_path, options[offered], "--explain", *query)
+    for name in ("rank", "probability", "cost_part"):
+        assert ranked.loc[offered, name].tolist() == pytest.approx(expected[name].tolist())
+    assert (ranked.loc[~offered, "probability"] == 0).all()
+    assert ranked.loc[~offered, ["rank", "against_row"]].isna().all(axis=None)
+
+
+def test_a_feature_called_avail_stays_a_feature(log, tmp_path):
+    log = log.assign(avail=log.index % 2)
+    pairs = pairs_from_choices(log, user="user", option="option", available=False)
+    save(PreferenceClassifier(basis="linear", user="user").fit(*pairs), tmp_path / "model.skops")
+    ranked, _ = rank(tmp_path / "model.skops", log.iloc[:3])
+    assert sorted(ranked["rank"]) == [1, 2, 3]

@@ -66,6 +66,7 @@ def test_the_served_model_answers_as_the_fitted_one(log, model, folder, tmp_path
         ("application/json", f'{{"dataframe_records": {lone.to_json(orient="records")}}}'),
         ("application/json", (folder / "serving_input_example.json").read_text()),
         ("text/csv", options.iloc[:4].rename(columns=RESPELLED).to_csv(index=False)),
+        ("text/csv", options.iloc[:4].assign(Avail=[0, 1, 1, 1]).to_csv(index=False)),
     ]
     result = subprocess.run(
         [sys.executable, "-c", SERVER, str(folder)],
@@ -75,13 +76,16 @@ def test_the_served_model_answers_as_the_fitted_one(log, model, folder, tmp_path
         cwd=tmp_path,
     )
     assert result.returncode == 0, result.stderr
-    whole, csv, single, example, respelled = map(pd.DataFrame, json.load(StringIO(result.stdout)))
+    answers = map(pd.DataFrame, json.load(StringIO(result.stdout)))
+    whole, csv, single, example, respelled, closed = answers
     expected = model.rank(options, query="query").sort_index()
     assert whole["utility"].tolist() == pytest.approx(expected["utility"].tolist())
     assert whole["probability"].tolist() == pytest.approx(expected["probability"].tolist())
     assert whole["rank"].tolist() == expected["rank"].tolist()
     assert csv["utility"].tolist() == pytest.approx(expected["utility"].tolist()[:4])
     assert respelled.equals(csv)
+    assert closed["probability"][[0, 2]].tolist() == [0, 1]
+    assert closed["rank"].isna().tolist() == [True, False, False, False]
     assert single.to_dict("list") == {"utility": pytest.approx(list(model.utility(lone)))}
     assert sorted(example["rank"]) == [1, 2]
 
