@@ -13,6 +13,7 @@ from scipy import sparse
 from prefelicit.core.arrays import Floats, Ints
 from prefelicit.core.groups import Groups, run_numbers
 from prefelicit.core.pairs import EncodedPairs, fingerprints
+from prefelicit.preference.equal_options import DistinctRows
 from prefelicit.tables.queries import combine_codes
 
 _MOSTLY = 0.9
@@ -36,7 +37,13 @@ def in_choices(data: EncodedPairs) -> EncodedPairs:
     pairs = combine_codes(choices, losers)
     firsts = np.unique(pairs, return_index=True)[1]
     choices, counts = choices[firsts], np.bincount(pairs, data.counts).astype(float)
+    query_weights = np.full(len(firsts), np.nan)
     if data.queries is not None:
+        rows = DistinctRows(data.queries[firsts], winners[firsts], losers[firsts], counts)
+        query_weights = rows.query_weights()
+        kept, twins, counts = rows.split_equal_winners(query_weights)
+        firsts, query_weights = firsts[kept], query_weights[kept]
+        choices = combine_codes(choices[kept], twins)
         worsts = choices.max() + 1 + combine_codes(data.queries[firsts], losers[firsts])
         # A row between two options with equal features says nothing of which was the worst.
         alone = (np.bincount(choices)[choices] == 1) & (winners != losers)[firsts]
@@ -46,7 +53,9 @@ def in_choices(data: EncodedPairs) -> EncodedPairs:
     keys = (winner_keys + np.e * loser_keys)[firsts]
     order = np.lexsort((keys, choices))
     groups = Groups(run_numbers(choices[order]))
-    weights, copies = _weights_and_copies(counts[order], groups, data.weights is None)
+    weights, copies = _weights_and_copies(
+        counts[order], query_weights[order], groups, data.weights is None
+    )
     order, codes = order.repeat(copies), groups.codes.repeat(copies)
     oriented = EncodedPairs(a, b, np.ones(len(data), dtype=int), None, data.users)
     # Sorting the choices by their content makes the order of the rows irrelevant.
@@ -91,17 +100,20 @@ def _is_log_of_choices(winners: Ints, losers: Ints) -> bool:
     return bool(len(repeated) and np.isin(repeated, losers, invert=True).mean() >= _MOSTLY)
 
 
-def _weights_and_copies(counts: Floats, choices: Groups, unweighted: bool) -> tuple[Floats, Ints]:
+def _weights_and_copies(
+    counts: Floats, query_weights: Floats, choices: Groups, unweighted: bool
+) -> tuple[Floats, Ints]:
     """Split the counts of distinct rows into a weight for each choice and copies of each row.
 
-    A count that all of a choice's rows share is its weight. Whole multiples of that are options
-    with equal features. Otherwise the choice takes its rows' mean.
+    Where its query's weight is NaN, a count that all of a choice's rows share is its weight. Whole
+    multiples of that are options with equal features. Otherwise the choice takes its rows' mean.
     """
     codes, sizes = choices.codes, np.bincount(choices.codes)
     weights = -choices.max(-counts)
     if unweighted and (weights[sizes > 1] == 1).all():
         # No other choice is repeated, so a repeated lone row stands for equal options too.
         weights = np.ones(len(choices))
+    weights = np.fmin(weights, query_weights[choices.starts])
     ratios = counts / weights[codes]
     is_whole = (np.abs(ratios - ratios.round()) < 1e-9) & (ratios <= _MOST_COPIES)
     has_copies = choices.sum(is_whole.astype(float)) == sizes

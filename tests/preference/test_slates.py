@@ -29,6 +29,34 @@ def test_the_textbook_logit_equals_a_softmax_fitted_by_hand(decimals):
     assert model.log_likelihood_ == pytest.approx(-peer.fun)
 
 
+@pytest.mark.parametrize(
+    ("size", "places", "tolerance"), [(8, 1, 1e-4), (3, 2, 1e-4), (4, 3, 0.02), (6, 5, 0.04)]
+)
+def test_options_with_equal_features_stay_separate_options(size, places, tolerance):
+    """With four kinds of option, pairs cannot tell the ranking ABBA from BAAB."""
+    rng = np.random.default_rng(0)
+    options = rng.integers(2, size=(600, size, 2))
+    order = np.argsort(-(options @ WEIGHTS / 2 + rng.gumbel(size=(600, size))))
+    options = np.take_along_axis(options, order[..., None], axis=1)
+    log = pd.DataFrame(options.reshape(-1, 2), columns=FEATURES)
+    log = log.assign(query=log.index // size, place=np.minimum(log.index % size, places) + 1)
+
+    def loss(w):
+        return -sum(special.log_softmax(options[:, k:] @ w, 1)[:, 0].sum() for k in range(places))
+
+    X, y = pairs_from_choices(log, rank="place")
+    coef = PreferenceClassifier("linear", C=np.inf).fit(X, y).coef_.to_numpy()
+    assert coef == pytest.approx(optimize.minimize(loss, [0, 0]).x, abs=tolerance)
+
+
+def test_a_repeated_query_is_not_taken_for_equal_options():
+    X, y = pairs(log := slates(4, 300, 1).round())
+    rows = np.arange(len(X)).repeat(1 + (X.index % 5 == 0))
+    again = log[log["query"] % 5 == 0].eval("query = query + 300")
+    expected = logit(*pairs(pd.concat([log, again]))).coef_.to_numpy()
+    assert logit(X.iloc[rows], y[rows]).coef_.to_numpy() == pytest.approx(expected, abs=1e-6)
+
+
 def test_best_and_worst_are_a_choice_and_then_a_choice_of_the_worst():
     rng = np.random.default_rng(0)
     options = rng.random((200, 5, 2))
