@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.base import clone
 
 from prefelicit.bases.named import BASES, MAX_DIMENSION
-from prefelicit.bases.protocol import ALWAYS, CoefficientPrior, Factor
+from prefelicit.bases.protocol import ALWAYS, CoefficientPrior, Factor, position_prior
 from prefelicit.core.arrays import Floats
 from prefelicit.core.pairs import EncodedPairs
 from prefelicit.tables.encoding import Variable, indicators
@@ -70,6 +70,9 @@ class FixedBasis:
         priors = []
         loadings: dict[Factor, float]
         for position, (kind, inputs) in enumerate(self.terms()):
+            if self.variables[inputs[0]].is_position:
+                priors.append(position_prior(position))
+                continue
             if kind in BASES:
                 roughness = float(np.log(self.transformer.orders_[position].sum()))
                 loadings = {("decay",): 2 * roughness, ("bent",): 2.0 * (roughness > 0)}

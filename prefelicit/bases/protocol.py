@@ -21,6 +21,11 @@ class CoefficientPrior(NamedTuple):
     odds_loadings: dict[Factor, float]
 
 
+def position_prior(name: object) -> CoefficientPrior:
+    """Return a wide, fixed prior. What is shrunk out of a position would move into the features."""
+    return CoefficientPrior(name, 3.0, {}, ALWAYS, {})
+
+
 class Basis(Protocol):
     def lift(self, options: Floats) -> Floats:
         """Return a new (k, n) array: the functions of (variables, n) encoded options."""

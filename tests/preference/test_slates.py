@@ -149,6 +149,14 @@ def test_a_position_is_learned_and_left_out(setting, tmp_path):
     assert loaded.position_effects_.equals(model.position_effects_)
 
 
+@pytest.mark.parametrize("basis", ["auto", "linear"])
+def test_the_prior_does_not_shrink_a_position(basis):
+    X, y = pairs(slates(4, 400, 1, pull=1))
+    model = PreferenceClassifier(basis, position="place").fit(X.drop(columns="user"), y)
+    exact = logit(X, y, position="place").position_effects_
+    assert np.ptp(model.position_effects_) >= 0.99 * np.ptp(exact)
+
+
 def test_a_position_leaves_the_shapes_of_a_basis_whole():
     log = slates(4, 1_500, 1, pull=1)
     log["chosen"] = log["chosen"] & (log[FEATURES].sum(axis=1) < 1)

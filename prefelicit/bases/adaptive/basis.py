@@ -20,7 +20,7 @@ from prefelicit.bases.adaptive.columns import (
 )
 from prefelicit.bases.adaptive.shapes import Shape
 from prefelicit.bases.products import multiply_rows
-from prefelicit.bases.protocol import CoefficientPrior
+from prefelicit.bases.protocol import CoefficientPrior, position_prior
 from prefelicit.core.arrays import Floats
 from prefelicit.tables.encoding import Variable, indicators
 
@@ -88,7 +88,12 @@ class AdaptiveBasis:
         return [k for k, (kind, _) in enumerate(self.terms()) if kind in ("linear", "levels")]
 
     def priors(self) -> list[CoefficientPrior]:
-        return [prior_of(c, *describe(c, self.variables, self.shapes)) for c in self.columns]
+        return [
+            position_prior(column)
+            if self.variables[inputs[0]].is_position
+            else prior_of(column, kind, inputs)
+            for column, (kind, inputs) in zip(self.columns, self.terms(), strict=True)
+        ]
 
     def _inputs(self, options: Floats) -> Floats:
         last = max((max(shape.rows) for shape in self.shapes.values()), default=0)
