@@ -16,6 +16,7 @@ NAMES = ["power", "bump", "common_value", "monotonic", "spline", "splines", "for
 NAMES += ["judged", "map_panel", "constant_expert", "from_nothing", "from_ratings"]
 # Arrays whose length nothing else in the file fixes.
 ANY_LENGTH = {"p_candidates", "q_candidates", "knots", "apart"}
+OPTIONAL = {"type", "advantage"}
 
 
 def fields(entry, seen):
@@ -35,7 +36,7 @@ def document(request, tmp_path):
 
 def test_every_field_is_needed(document):
     for entry, key in fields(document, set()):
-        if key != "type":
+        if key not in OPTIONAL:
             value = entry.pop(key)
             with pytest.raises(ValueError, match=rf"model.*\.{key} must be present"):
                 decode(document)

@@ -23,6 +23,8 @@ from prefelicit.preference import PreferenceClassifier
 from prefelicit.rating import PairedComparisonModel
 
 _SCALARS = {type(None), bool, int, float, str, bytes}
+# Settings that older files lack. The default of each is how those models were fitted.
+_LATER_SETTINGS = {"advantage"}
 
 
 class Family(NamedTuple):
@@ -46,7 +48,9 @@ def _estimator(
         return State(settings=settings, fit=write_fit(model))
 
     def read(state: State) -> Any:
-        model = cls(**{name: state.part("settings").value(name) for name in names})
+        settings = state.part("settings")
+        stored = [name for name in names if name in settings.fields or name not in _LATER_SETTINGS]
+        model = cls(**{name: settings.value(name) for name in stored})
         if state.has("fit"):
             read_fit(model, state.part("fit"))
         return model
