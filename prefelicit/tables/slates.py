@@ -12,6 +12,7 @@ from prefelicit.core.arrays import Floats, Ints, Mask
 from prefelicit.tables.errors import InputError, Setting
 from prefelicit.tables.frames import as_pandas, refuse_repeated_headers
 from prefelicit.tables.headers import header_key
+from prefelicit.tables.merged_cells import fill_users
 from prefelicit.tables.queries import combine_codes, ordered_codes
 from prefelicit.tables.roles import find_roles
 from prefelicit.tables.values import (
@@ -88,6 +89,8 @@ def read_slates(
         advice = Setting("available", False)
         warnings.warn(f"{found!r} is read as availability; {advice} keeps it.", stacklevel=3)
 
+    if "user" in roles:
+        log = _with_users(log, roles["query"], roles["user"])
     rows = _offered(log, roles) if "available" in roles else log
     queries = _number_queries(rows, roles["query"], roles.get("user"))
     weights = None
@@ -159,16 +162,18 @@ def _offered(log: pd.DataFrame, roles: dict[str, Any]) -> pd.DataFrame:
     return log[offered]
 
 
+def _with_users(log: pd.DataFrame, query: Hashable, user: Hashable) -> pd.DataFrame:
+    if not log[user].hasnans:
+        return log
+    log = log.copy(deep=False)
+    log[user] = fill_users(log[user], _number_queries(log, query, None))
+    return log
+
+
 def _number_queries(log: pd.DataFrame, query: Hashable, user: Hashable | None) -> Ints:
     queries = ordered_codes(log[query])
     refuse_rows(log[query], queries < 0, "is blank", "Every option needs its query.")
-    if user is None:
-        return queries
-    users = ordered_codes(log[user])
-    has_user = np.bincount(queries, users >= 0) > 0
-    advice = "Other rows of that query name a user; fill it in on every row."
-    refuse_rows(log[user], (users < 0) & has_user[queries], "is blank", advice)
-    return combine_codes(queries, users)
+    return queries if user is None else combine_codes(queries, ordered_codes(log[user]))
 
 
 def _read_gains(rows: pd.DataFrame, roles: dict[str, Any], queries: Ints) -> Floats:

@@ -123,7 +123,7 @@ def test_too_many_pairs_are_refused_before_they_are_made():
         (small_log(chosen=[0, 1, None, 0, 1]), "'chosen' is blank in row 2"),
         (small_log(chosen=[0] * 5), "No query has both"),
         (small_log(query=["q1", "q1", "q1", None, "q2"]), "'query' is blank in row 3"),
-        (small_log(user=["ann", None, None, "bo", "bo"]), "'user' is blank in row 1"),
+        (small_log(user=["ann", "cy", None, "bo", "bo"], query=["q1"] * 5), "'user' is blank"),
     ],
 )
 def test_mistakes_name_their_place(log, message):
