@@ -1,6 +1,6 @@
 """Logging a fitted model, or a fitted search, in one call."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -15,6 +15,7 @@ def log_model(
     *,
     query: str = "query",
     experiment: str | None = None,
+    metrics: Mapping[str, float] | None = None,
     trusted: Iterable[type | str] = (),
     requirements: Iterable[str] = (),
     code_paths: Iterable[str] = (),
@@ -26,12 +27,14 @@ def log_model(
     Parameters
     ----------
     query : the column within which the served model ranks, where a request has it.
+    metrics : figures to log to the run. The model carries them, and any that the run has already.
     trusted, requirements, code_paths : for a classifier or basis of your own, its classes (as in
         `load`), the packages that it needs, and its source files.
     """
     check_servable(model)
     with start_run(type(model).__name__, experiment) as run:
         run.log_new(model.get_params(deep=False))
+        run.log(metrics=metrics)
         return run.log_model(
             model, query=query, trusted=trusted, requirements=requirements, code_paths=code_paths
         )

@@ -8,11 +8,13 @@ import tempfile
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain, count
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
 from prefelicit.files import atomic_write
+from prefelicit.tracking.moves import follow_move
 
 DEFAULT_EXPERIMENT = "prefelicit"
 
@@ -84,7 +86,10 @@ def connect(uri: str) -> Any:
                         file.write(draft.read_bytes())
     if re.match("sqlite|postgresql|mysql|mssql", uri):
         _try_database(uri)
-    return mlflow.MlflowClient(uri)
+    client = mlflow.MlflowClient(uri)
+    if database:
+        follow_move(database)
+    return client
 
 
 def _try_database(uri: str) -> None:
@@ -98,19 +103,34 @@ def _try_database(uri: str) -> None:
 def experiment_id(client: Any, name: str | None) -> str:
     """Return the named experiment, else the one that MLflow's variables name, else our own."""
     name = name or os.environ.get("MLFLOW_EXPERIMENT_NAME")
-    if not name and os.environ.get("MLFLOW_EXPERIMENT_ID"):
-        return os.environ["MLFLOW_EXPERIMENT_ID"]
-    name = name or DEFAULT_EXPERIMENT
+    if name:
+        found = _find_or_create(client, name)
+    elif number := os.environ.get("MLFLOW_EXPERIMENT_ID"):
+        found = client.get_experiment(number)
+    else:
+        # A deleted experiment keeps its name, and restoring it would bring its runs back.
+        names = chain([DEFAULT_EXPERIMENT], (f"{DEFAULT_EXPERIMENT}-{n}" for n in count(2)))
+        experiments = (_find_or_create(client, each) for each in names)
+        found = next(each for each in experiments if each.lifecycle_stage == "active")
+    if found.lifecycle_stage != "active":
+        raise ValueError(
+            f"the experiment {found.name!r} was deleted. Name another, or restore it with "
+            f"`mlflow experiments restore -x {found.experiment_id}`."
+        )
+    return found.experiment_id
+
+
+def _find_or_create(client: Any, name: str) -> Any:
     if found := client.get_experiment_by_name(name):
-        return found.experiment_id
+        return found
     database = _database(client.tracking_uri)
     location = (database.parent / "mlartifacts").as_uri() if database else None
     try:
-        return client.create_experiment(name, artifact_location=location)
+        return client.get_experiment(client.create_experiment(name, artifact_location=location))
     except import_mlflow().MlflowException:
         # Another process may have created it since we looked.
         if found := client.get_experiment_by_name(name):
-            return found.experiment_id
+            return found
         raise
 
 
@@ -142,10 +162,17 @@ def redact(text: str, uri: str) -> str:
 
 def _database(uri: str) -> Path | None:
     """Return the file of a plain SQLite store."""
-    if not uri.startswith(_SQLITE) or "?" in uri or uri.endswith(":memory:"):
+    from sqlalchemy import make_url
+
+    if not uri.startswith(_SQLITE):
         return None
-    return Path(unquote(uri.removeprefix(_SQLITE))).resolve()
+    url = make_url(uri)
+    is_plain = url.database not in (None, "", ":memory:") and not url.query
+    return Path(str(url.database)).resolve() if is_plain else None
 
 
 def _sqlite_uri(database: Path) -> str:
-    return _SQLITE + database.as_posix()
+    """Return the address of a file, with any % or ? in its path escaped as SQLAlchemy reads it."""
+    from sqlalchemy import URL
+
+    return URL.create("sqlite", database=database.as_posix()).render_as_string()

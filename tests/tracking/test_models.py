@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 
 from prefelicit import NewUserSplit, PreferenceClassifier, make_routes, pairs_from_choices
-from prefelicit.tracking import log_model, log_search
+from prefelicit.tracking import log_model, log_search, start_run
 from prefelicit.tracking.packaging import write_mlflow_model
 from prefelicit.tracking.store import import_mlflow, quiet_mlflow
 
@@ -112,6 +112,16 @@ def test_one_call_logs_into_the_active_run(log, model, store, monkeypatch, tmp_p
     assert len(store.runs()) == 1
     with pytest.raises(mlflow.MlflowException, match=r"'cost'.*'free'"):
         served.predict(log.assign(cost="free"))
+
+
+def test_a_model_joins_our_own_run_and_carries_its_metrics(model, store):
+    with start_run() as run:
+        run.log(metrics={"top_1": 0.5})
+        uri = log_model(model, metrics={"mrr": 0.75})
+    logged = store.client.get_logged_model(uri.removeprefix("models:/"))
+    assert {each.key: each.value for each in logged.metrics} == {"top_1": 0.5, "mrr": 0.75}
+    assert logged.params["user"] == "user"
+    assert len(store.runs()) == len(store.client.get_metric_history(run.id, "top_1")) == 1
 
 
 def test_a_search_logs_every_candidate_and_the_best_model(pairs, store):

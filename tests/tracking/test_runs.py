@@ -55,3 +55,11 @@ def test_credentials_are_never_shown(uri):
     for text in (viewing_advice(uri, "1", "2"), redact(f"cannot reach {uri}", uri)):
         assert "host" in text
         assert "s3cret" not in text
+
+
+def test_a_run_that_the_environment_names_is_used(store, monkeypatch):
+    with start_run() as given:
+        monkeypatch.setenv("MLFLOW_RUN_ID", given.id)
+    with start_run() as run:
+        run.log({"basis": "linear"})
+    assert [each.data.params for each in store.runs()] == [{"basis": "linear"}]

@@ -28,7 +28,8 @@ def record(training: Training, report: Path | None) -> str:
         "pairs": len(log.comparisons),
     }
     with start_run(config.data.stem, config.experiment) as run:
-        run.log(params, _metrics(figures))
+        run.log_new(params)
+        run.log(metrics=_metrics(figures))
         run.log_dataset(config.data.name, digest)
         run.log_table("columns.csv", log.account)
         run.log_table("held_out.csv", figures)
@@ -37,7 +38,9 @@ def record(training: Training, report: Path | None) -> str:
         for settings, own_figures in training.searched():
             run.log_child(settings, own_figures)
         uri = run.log_model(training.model, query=log.query or "query")
-    return f"Logged run {run.id} and the model {uri} to MLflow.\n{run.viewing_advice()}"
+        experiment = run.client.get_experiment(run.experiment_id).name
+    logged = f"Logged run {run.id} and the model {uri} to MLflow, in the experiment {experiment!r}."
+    return f"{logged}\n{run.viewing_advice()}"
 
 
 def _metrics(figures: pd.DataFrame) -> dict[str, float]:
