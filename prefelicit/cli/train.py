@@ -93,6 +93,8 @@ def command(path: Path | None, **flags: Any) -> None:
         _tell_search(training)
     save(training.model, config.out)
     say(f"Saved the model to {config.out}.")
+    if training.failure:
+        say(f"Error: There are no held-out figures. {training.failure}")
     if training.settings.classifier == "logistic":
         _tell_terms(training.model)
     try:
@@ -102,7 +104,7 @@ def command(path: Path | None, **flags: Any) -> None:
         report = _write_report(training)
         if config.track:
             _track(training, report)
-    if config.report and not report:
+    if training.failure or (config.report and not report):
         raise SystemExit(1)
 
 

@@ -1,6 +1,7 @@
 """Settings from YAML, checked against a pydantic model."""
 
 import os
+import re
 from collections.abc import Mapping
 from difflib import get_close_matches
 from pathlib import Path
@@ -59,7 +60,24 @@ def read_config(path: str | os.PathLike[str]) -> dict[str, Any]:
     return values or {}
 
 
+def read_value(text: str) -> Any:
+    """Return one YAML value, read as in a config file.
+
+    >>> read_value("[7, 2.5, .inf, null, yes, 1:0, 010, +1, 1.10, 2024-03-31]")
+    [7, 2.5, inf, None, 'yes', '1:0', '010', '+1', '1.10', '2024-03-31']
+    """
+    return yaml.load(text, _Loader)
+
+
 class _Loader(yaml.SafeLoader):
+    """Leaves as text whatever YAML would respell. Each setting's own type then converts it."""
+
+    def resolve(self, kind: Any, value: Any, implicit: Any) -> str:
+        tag = super().resolve(kind, value, implicit)
+        if kind is not yaml.ScalarNode or tag.endswith((":null", ":merge")):
+            return tag
+        return tag if _is_plain_number(value) else self.DEFAULT_SCALAR_TAG
+
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         seen = set()
         for key, _ in node.value:
@@ -67,7 +85,16 @@ class _Loader(yaml.SafeLoader):
                 problem = f"the key {key.value!r} is given twice"
                 raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
             seen.add(str(key.value))
+            if isinstance(key, yaml.ScalarNode) and not key.tag.endswith(":merge"):
+                key.tag = self.DEFAULT_SCALAR_TAG
         return super().construct_mapping(node, deep)
+
+
+def _is_plain_number(text: str) -> bool:
+    """Whether Python writes this number as it was typed, so that a label loses nothing."""
+    if re.fullmatch(r"-?\d+\.\d+", text):
+        return str(float(text)) == text
+    return bool(re.fullmatch(r"0|-?[1-9]\d*|[-+]?\.(inf|Inf|INF)", text))
 
 
 def _describe(fault: Mapping[str, Any], schema: Any) -> str:

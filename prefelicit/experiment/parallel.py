@@ -68,7 +68,17 @@ def _backend(n_jobs: int, scheduler: str | None) -> Iterator[None]:
         client = Client(scheduler, timeout=CONNECT_SECONDS)
     except (OSError, ValueError):
         raise ConnectionError(f"No Dask scheduler answers at {scheduler}.") from None
-    with client, joblib.parallel_config(backend="dask", n_jobs=-1):
+    with (
+        client,
+        joblib.parallel_config("dask", n_jobs=-1, wait_for_workers_timeout=CONNECT_SECONDS),
+    ):
+        try:
+            joblib.effective_n_jobs(-1)  # waits for a worker, and makes an adaptive cluster grow
+        except TimeoutError:
+            raise ConnectionError(
+                f"The Dask scheduler at {scheduler} has no workers. Start one with "
+                f"`dask worker {scheduler}`."
+            ) from None
         yield
 
 

@@ -115,10 +115,11 @@ def test_a_few_answers_from_ask_train_without_flags():
 
 
 def test_a_mistake_costs_one_line_and_keeps_the_earlier_model():
-    Path("model.skops").write_text("earlier")
+    train("trips.csv", EXACT)
+    earlier = Path("model.skops").read_bytes()
     (line,) = train(QUICK, "--chosen taken", status=1).stderr.splitlines()
     assert "'taken' (--chosen)" in line
-    assert Path("model.skops").read_text() == "earlier"
+    assert Path("model.skops").read_bytes() == earlier
 
 
 @pytest.mark.parametrize(

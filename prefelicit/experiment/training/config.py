@@ -9,6 +9,7 @@ import pydantic
 from sklearn.model_selection import ParameterGrid
 
 from prefelicit.experiment import RunSettings, read_config
+from prefelicit.files.models.archive import holds_model
 from prefelicit.tables.choices import MAX_PAIRS
 from prefelicit.tables.errors import (
     InputError,
@@ -21,8 +22,11 @@ _ANSWERS = {"chosen", "outcome", "rank", "relevance"}
 
 Names = Annotated[
     tuple[str, ...],
-    pydantic.BeforeValidator(lambda names: [names] if isinstance(names, str) else names),
+    pydantic.BeforeValidator(
+        lambda names: [names] if isinstance(names, str | int | float) else names
+    ),
 ]
+Sign = Annotated[Literal[-1, 1], pydantic.BeforeValidator(lambda sign: 1 if sign == "+1" else sign)]
 
 
 class ModelSettings(pydantic.BaseModel):
@@ -34,7 +38,7 @@ class ModelSettings(pydantic.BaseModel):
     dimension: pydantic.PositiveInt | None = None
     classifier: Literal["logistic", "forest"] = "logistic"
     C: pydantic.PositiveFloat | Literal["auto"] = "auto"
-    monotonic: dict[str, Literal[-1, 1]] | None = None
+    monotonic: dict[str, Sign] | None = None
 
 
 class TrainConfig(RunSettings):
@@ -170,6 +174,12 @@ def configure(path: Path | None, flags: Mapping[str, Any]) -> TrainConfig:
     config.grid = [{key: part[key] for key in part if key not in model} for part in config.grid]
     config.data, config.out = config.data.expanduser(), config.out.expanduser()
     _check_out(config.out, Setting("out"), "model.skops", inputs=[config.data, path])
+    if config.out.is_file() and config.out.stat().st_size and not holds_model(config.out):
+        raise InputError(
+            Setting("out"),
+            f" would overwrite {config.out}, which is not a prefelicit model. Choose another "
+            "name, or delete that file first.",
+        )
     if config.report:
         from prefelicit.reports import check_report_path  # matplotlib is slow to import
 

@@ -21,6 +21,7 @@ class Training:
     log: TrainingLog
     model: PreferenceClassifier
     test: HeldOutTest
+    failure: str | None = None  # why the test could not be run, if the data are not the cause
 
     @property
     def settings(self) -> ModelSettings:
@@ -51,6 +52,8 @@ def train(log: TrainingLog, config: TrainConfig, tell: Tell) -> Training:
             # A fold may be too small to fit. Keep the model, which was fitted on all the rows.
             cause = error.args if isinstance(error, InputError) else [str(error)]
             tell("Warning: There are no held-out figures. ", *cause)
+        except Exception as error:  # nor may a cluster or a dead worker cost the model
+            return Training(config, log, model, test, failure=str(error) or repr(error))
     return Training(config, log, model, test)
 
 

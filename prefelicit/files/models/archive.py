@@ -21,6 +21,7 @@ from prefelicit.files.atomic import atomic_write
 
 FORMAT_VERSION = 2
 _STAMP, _DOCUMENT = "prefelicit.json", "model.json"
+_FIRST_NAME = 30  # the byte at which a zip file names its first member
 _DAMAGE = (
     *(BadZipFile, EOFError, zlib.error, RuntimeError),  # of the zip
     *(LookupError, MemoryError, TypeError, ValueError),  # of a member
@@ -59,6 +60,17 @@ def read_archive(path: str | os.PathLike[str]) -> tuple[int, Any]:
             f"up to format {FORMAT_VERSION}. Upgrade prefelicit to open it."
         )
     return version, document
+
+
+def holds_model(path: Path) -> bool:
+    """Whether a file is one of our models, of any format, or the start of one that is cut short."""
+    try:
+        with ZipFile(path) as members:
+            return _STAMP in members.namelist()
+    except _DAMAGE:
+        with path.open("rb") as file:
+            start = file.read(_FIRST_NAME + len(_STAMP))
+        return start[_FIRST_NAME:] == _STAMP.encode()
 
 
 def _as_json(value: Any, members: ZipFile) -> Any:

@@ -1,9 +1,12 @@
 from pathlib import Path
+from zipfile import ZipFile
 
 import numpy as np
 import pytest
 
+from prefelicit import PreferenceClassifier, save
 from prefelicit.experiment.training.config import configure
+from tests.files.test_stored import bundle
 
 
 @pytest.fixture
@@ -53,3 +56,28 @@ def test_mistakes_get_one_line(written, text, flags, message):
     with pytest.raises(ValueError, match=message) as caught:
         written(text, **flags)
     assert "\n" not in str(caught.value)
+
+
+def test_labels_stay_as_typed(written):
+    text = (
+        "answers: [yes, no, 1:0, 010, +1, 1.10, 2, true]\nuser: on\nignore: 2020\ntrack: no\n"
+        "alternatives: {01: NO, null: 1.50}\nmodel: {C: 2.50, monotonic: {2020: +1, off: -1}}"
+    )
+    config = written(text)
+    assert config.answers == ("yes", "no", "1:0", "010", "+1", "1.10", "2", "true")
+    assert (config.user, config.ignore, config.track) == ("on", ("2020",), False)
+    assert config.alternatives == {"01": "NO", "null": "1.50"}
+    assert (config.model.C, config.model.monotonic) == (2.5, {"2020": 1, "off": -1})
+
+
+def test_only_a_model_or_an_empty_file_is_overwritten(written):
+    save(PreferenceClassifier(), out := Path("model.skops"))
+    for content in (out.read_bytes(), out.read_bytes()[:100], bundle(1)[0]["kink.skops"], b""):
+        out.write_bytes(content)
+        assert written("").out == out
+    out.write_text("time,cost\n1,2\n")
+    with ZipFile("book.xlsx", "w") as book:
+        book.writestr("sheet.xml", "")
+    for name in (out, "book.xlsx"):
+        with pytest.raises(ValueError, match=f"overwrite {name}, which is not a prefelicit model"):
+            written("", out=name)
