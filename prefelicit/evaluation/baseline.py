@@ -1,5 +1,6 @@
 """The logit that a choice modeller would write: linear, with context changing the weights."""
 
+import warnings
 from dataclasses import replace
 from itertools import product
 
@@ -10,6 +11,7 @@ from prefelicit.core.arrays import Floats
 from prefelicit.evaluation.scores import SUFFIXES
 from prefelicit.preference import PreferenceClassifier
 from prefelicit.preference.reader import TableReader
+from prefelicit.preference.screening import ColumnWarning
 from prefelicit.tables.encoding import Variable
 from prefelicit.tables.logs import TrainingLog
 
@@ -26,7 +28,8 @@ def linear_logit(log: TrainingLog) -> tuple[PreferenceClassifier, TrainingLog]:
     """
     data, slates = log.comparisons, log.slates
     model = PreferenceClassifier(basis="linear", C=np.inf, position=log.position, scale="signed")
-    reader = TableReader.fit(data, SUFFIXES, log.user, with_context=True, position=log.position)
+    with warnings.catch_warnings(action="ignore", category=ColumnWarning):
+        reader = TableReader.fit(data, SUFFIXES, log.user, with_context=True, position=log.position)
     variables = reader.variables
     features = _factors(variables, reader.layout.features)
     context = _factors(variables, reader.layout.context)

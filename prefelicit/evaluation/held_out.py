@@ -16,6 +16,7 @@ from prefelicit.evaluation.baseline import linear_logit
 from prefelicit.evaluation.scores import score_log
 from prefelicit.evaluation.splitters import KnownUserSplit, NewUserSplit
 from prefelicit.preference import PreferenceClassifier
+from prefelicit.preference.screening import ColumnWarning
 from prefelicit.tables.comparisons import Comparisons
 from prefelicit.tables.logs import TrainingLog
 from prefelicit.tables.queries import ordered_codes
@@ -179,7 +180,9 @@ def _score_fold(
     with warnings.catch_warnings(action="ignore"):
         scores = score_log(model, log, fold[1])
     sums = [table[list(FIGURES.values())].sum() for table in (scores.totals(), scores.weights)]
-    return np.array(sums), scores.chances, [str(warning.message) for warning in caught]
+    # The fit on all the rows names the faulty columns.
+    notes = [str(each.message) for each in caught if each.category is not ColumnWarning]
+    return np.array(sums), scores.chances, notes
 
 
 def _without_hindsight(totals: Floats) -> Floats:

@@ -1,18 +1,30 @@
 """Turning users' tables into the encoded options and user codes that a fitted model takes."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
-from prefelicit.core.arrays import Floats, Mask
+from prefelicit.core.arrays import Floats, Ints, Mask
 from prefelicit.core.pairs import EncodedPairs
+from prefelicit.preference.gaps import assume_the_worst, share_context
+from prefelicit.preference.guesses import Guessing, find_guesses, report_guesses, unforeseen_gaps
+from prefelicit.preference.model import UtilityModel
+from prefelicit.preference.screening import ColumnWarning, unusable_features
+from prefelicit.preference.voting import VotingModel
 from prefelicit.tables.comparisons import Comparisons, find_users
-from prefelicit.tables.encoding import Variable, encode, encode_options, fit_variables
+from prefelicit.tables.encoding import (
+    Variable,
+    encode,
+    encode_options,
+    fit_variables,
+    option_columns,
+)
 from prefelicit.tables.frames import as_pandas, has_names, named_table
-from prefelicit.tables.headers import find_header, match_headers, take_columns
+from prefelicit.tables.headers import find_header, match_headers
 from prefelicit.tables.pairs import PairLayout
 from prefelicit.tables.roles import find_roles
 from prefelicit.tables.slates import find_availability, read_availability
@@ -37,7 +49,9 @@ class TableReader:
         user: str | None,
         with_context: bool,
         position: str | None = None,
+        needed: Collection[str] = (),
     ) -> "TableReader":
+        """Learn the table's layout, leaving out features that are unusable and not `needed`."""
         table, levels = data.options, data.levels
         user_names = [] if user is None else [user, *(user + suffix for suffix in suffixes)]
         user_headers = match_headers(table.columns, user_names).values()
@@ -45,9 +59,16 @@ class TableReader:
             table, suffixes, [*user_headers, *position_headers(table, position, suffixes)]
         )
         variables = []
-        for name in layout.features + layout.context * with_context:
-            sides = [table[layout.sources([name], side)[0]] for side in (0, 1)]
-            variables += fit_variables(name, sides, name in layout.context, data.weights, levels)
+        names = layout.features + layout.context * with_context
+        for name, *sides in zip(names, *layout.columns(table, names), strict=True):
+            fitted = fit_variables(name, sides, name in layout.context, data.weights, levels)
+            if not fitted:
+                warnings.warn(ColumnWarning(name, "constant"), stacklevel=3)
+            variables += fitted
+        unusable = unusable_features(variables, layout, data, needed)
+        variables = [variable for variable in variables if variable.column not in unusable]
+        used = {variable.column for variable in variables}
+        layout.features = [name for name in layout.features if name in used]
         return cls(list(table.columns), layout, variables, user)
 
     def comparisons(self, X: Any, owner: str = "the model") -> Comparisons:
@@ -71,14 +92,42 @@ class TableReader:
     def sides(self, data: Comparisons) -> tuple[Floats, Floats]:
         """Return the encoded options a and b, each of shape (variables, rows)."""
         names = [variable.column for variable in self.variables]
-        a, b = (take_columns(data.options, self.layout.sources(names, side)) for side in (0, 1))
-        return encode(self.variables, a), encode(self.variables, b)
+        sides, guesses = [], []
+        for columns in self.layout.columns(data.options, names):
+            sides.append(encoded := encode(self.variables, columns))
+            gaps = unforeseen_gaps(self.variables, columns, encoded)
+            guesses += find_guesses(self.variables, columns, encoded, gaps)
+        # Context with no twin is read for both sides, and named once.
+        report_guesses(list(dict.fromkeys(guesses)), "warn")
+        return sides[0], sides[1]
 
     def pairs(self, data: Comparisons) -> EncodedPairs:
         return EncodedPairs(*self.sides(data), data.levels, data.weights)
 
     def options(self, table: pd.DataFrame) -> Floats:
         return encode_options(self.variables, table)
+
+    def options_to_rank(
+        self,
+        table: pd.DataFrame,
+        model: UtilityModel | VotingModel,
+        users: Ints,
+        guesses: Guessing,
+        slates: Ints | None = None,
+        offered: Mask | None = None,
+    ) -> Floats:
+        """As `options`, but report what is guessed, and let no option win by a gap."""
+        variables = self.variables
+        columns = option_columns(variables, table)
+        encoded = encode(variables, columns)
+        gaps = unforeseen_gaps(variables, columns, encoded)
+        if slates is not None:
+            share_context(variables, encoded, gaps, slates)
+        report_guesses(find_guesses(variables, columns, encoded, gaps, offered), guesses)
+        if gaps and guesses != "average":
+            slates = np.zeros(len(table), dtype=int) if slates is None else slates
+            assume_the_worst(variables, encoded, gaps, slates, users, model.utility)
+        return encoded
 
     def all_options(self, X: Any) -> Floats:
         """Return the options in a table of options, or on both sides of a table of comparisons."""

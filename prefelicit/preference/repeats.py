@@ -27,8 +27,8 @@ def effective_weights(variables: list[Variable], data: EncodedPairs) -> Floats |
     That is the variance of a linear model's scores, clustered by question, over what it would be if
     every repeat were independent.
     """
-    if data.weights is None or data.weights.max() <= 1:
-        return data.weights
+    if data.weights is None:
+        return None
     questions = _questions(data)
     rows = np.flatnonzero(questions % (1 + len(data) // _SAMPLE_ROWS) == 0)
     sample = data.take(rows)
@@ -39,7 +39,9 @@ def effective_weights(variables: list[Variable], data: EncodedPairs) -> Floats |
     clustered = sum((np.bincount(clusters, row) ** 2).sum() for row in scores)
     # A user's separate answers also agree through their tastes, which is not the weights' doing.
     most = data.weights @ data.weights / data.weights.sum()
-    return data.weights / max(min(clustered / max(independent, 1e-300), most), 1)
+    # The lightest row is at least one answer, whatever the unit of the weights.
+    least = min(data.weights.min(), 1)
+    return data.weights / max(min(clustered / max(independent, 1e-300), most), least)
 
 
 def _questions(data: EncodedPairs) -> Ints:

@@ -1,7 +1,7 @@
 """Columns of any type as one matrix: numbers scaled to [0, 1], categories as codes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,14 @@ from prefelicit.core.arrays import Floats, Ints
 from prefelicit.tables.errors import InputError, MissingColumnError, Row
 from prefelicit.tables.headers import match_headers, take_columns
 from prefelicit.tables.ids import encode_ids, label_key
-from prefelicit.tables.times import holds_times, minutes
+from prefelicit.tables.rounding import rounding_error
+from prefelicit.tables.times import (
+    holds_times,
+    seconds,
+    spelled_dates,
+    spelled_durations,
+    with_time_type,
+)
 
 MAX_LEVELS = 2_000
 GAP = "(missing)"
@@ -24,8 +31,10 @@ class Variable:
 
     A number x becomes (x - low) / span, and a gap becomes the mean. A category becomes its
     position in `levels`, commonest first, or UNSEEN. Where a number had gaps in training, a
-    further variable, with `marks_gaps`, is 1 at a gap. With `reads_times`, h:mm is a number of
-    minutes.
+    further variable, with `marks_gaps`, is 1 at a gap. A duration is a number of minutes, as in
+    a file, and a date one of seconds. `reads_times` and `reads_dates` also take them as text.
+
+    `durations_in_seconds` and `averages_gaps` give models of format 1 their old answers.
     """
 
     column: str
@@ -37,18 +46,54 @@ class Variable:
     shares: Floats | None = None
     marks_gaps: bool = False
     reads_times: bool = False
+    reads_dates: bool = False
+    durations_in_seconds: bool = False
+    averages_gaps: bool = False
     is_position: bool = False  # only during a fit: additive, and the same for every user
 
     @property
     def name(self) -> str:
         return f"{self.column}={GAP}" if self.marks_gaps else self.column
 
+    @property
+    def is_constant(self) -> bool:
+        """Whether this is a number that had only one value in training, or none."""
+        return self.levels is None and not self.marks_gaps and self.mean == 0
+
+    def numbers(self, values: pd.Series) -> Floats:
+        """Return a column in its own unit, with NaN for a gap."""
+        dtype = values.dtype
+        if isinstance(dtype, np.dtype) and dtype.kind in "fiub":
+            return values.to_numpy(dtype=float)
+        if dtype.kind == "c":
+            raise ValueError(f"Complex data not supported, in column {values.name!r}.")
+        values = with_time_type(values)
+        if values.dtype.kind in "mM":
+            in_minutes = self.reads_times or not self.durations_in_seconds
+            return seconds(values) / (60 if values.dtype.kind == "m" and in_minutes else 1)
+        plain = values if dtype.kind in "fiub" else values.astype(object)
+        numbers = pd.to_numeric(plain, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
+        if self.reads_times or self.reads_dates:
+            texts = values.where(np.isnan(numbers))
+            spelled = spelled_dates(texts) if self.reads_dates else spelled_durations(texts)
+            numbers = np.where(np.isnan(numbers), spelled, numbers)
+        if (words := np.isnan(numbers) & values.notna().to_numpy()).any():
+            row = int(words.argmax())
+            held = "dates" if self.reads_dates else "times" if self.reads_times else "numbers"
+            raise InputError(
+                f"Column {values.name!r} holds {held}, but ",
+                Row(values.index[row], values.index.name),
+                f" has {values.iloc[row]!r}. Mend it, or train with the column as a category.",
+                column=values.name,
+            )
+        return numbers
+
     def encode(self, values: pd.Series, out: Floats) -> None:
         if self.levels is not None:
             codes, texts = encode_ids(values)
             out[:] = np.array(find_levels([*texts, GAP], self.levels))[codes]
             return
-        numbers = _numbers(values, self.reads_times)
+        numbers = self.numbers(values)
         if self.marks_gaps:
             out[:] = np.isnan(numbers)
             return
@@ -65,12 +110,15 @@ def fit_variables(
     """Learn how to encode one column from its values on both sides.
 
     `signs` is positive where a won. It orders equally common levels, so that their spelling
-    does not.
+    does not. A number that is constant but for rounding gets no variable.
     """
-    times = any(holds_times(side) for side in sides)
+    sides = [with_time_type(side) for side in sides]
+    times = any(side.dtype.kind == "m" or holds_times(side) for side in sides)
     if not times and any(_is_category(side) for side in sides):
         return [_fit_category(name, sides, is_context, weights, signs)]
-    arrays = [_numbers(side, times) for side in sides]
+    dates = any(side.dtype.kind == "M" for side in sides)
+    unscaled = Variable(name, is_context, reads_times=times, reads_dates=dates)
+    arrays = [unscaled.numbers(side) for side in sides]
     low, high = np.fmin.reduce([np.fmin.reduce(array) for array in arrays]), -np.inf
     total = count = 0.0
     has_gaps = False
@@ -84,12 +132,15 @@ def fit_variables(
         total += float(values.sum() if weights is None else values @ weights[known])
         count += len(values) if weights is None else weights[known].sum()
     if not count:
-        return [Variable(name, is_context)]
+        return [unscaled]
+    if 0 < high - low <= rounding_error(max(abs(low), abs(high))):
+        if is_context or not has_gaps:
+            return []
+        high = low
     span = float(high - low) or 1.0
-    mean = float(total / count - low) / span
-    number = Variable(name, is_context, float(low), span, mean, reads_times=times)
-    gaps = Variable(name, is_context, marks_gaps=True, reads_times=times)
-    return [number, gaps] if has_gaps else [number]
+    mean = float(total / count - low) / span if high > low else 0.0
+    number = replace(unscaled, low=float(low), span=span, mean=mean)
+    return [number, replace(unscaled, marks_gaps=True)] if has_gaps else [number]
 
 
 def encode(variables: Sequence[Variable], columns: Sequence[pd.Series]) -> Floats:
@@ -104,9 +155,14 @@ def encode_options(variables: Sequence[Variable], options: pd.DataFrame) -> Floa
     """As `encode`, for a table with one row an option."""
     if not variables:
         return np.empty((0, len(options)))
+    return encode(variables, option_columns(variables, options))
+
+
+def option_columns(variables: Sequence[Variable], options: pd.DataFrame) -> list[pd.Series]:
+    """Return each variable's column."""
     names = [variable.column for variable in variables]
     try:
-        return encode(variables, take_columns(options, names))
+        return take_columns(options, names)
     except MissingColumnError as error:
         if not variables[names.index(str(error.column))].is_context:
             raise
@@ -185,32 +241,6 @@ def _is_category(values: pd.Series) -> bool:
         return True
     is_number = pd.to_numeric(distinct.astype(object), errors="coerce").notna().to_numpy()
     return bool(counts[is_number].sum() < counts.sum() / 2)
-
-
-def _numbers(values: pd.Series, reads_times: bool) -> Floats:
-    dtype = values.dtype
-    if isinstance(dtype, np.dtype) and dtype.kind in "fiub":
-        return values.to_numpy(dtype=float)
-    if dtype.kind == "c":
-        raise ValueError(f"Complex data not supported, in column {values.name!r}.")
-    if dtype.kind == "m" and reads_times:
-        return values.dt.total_seconds().to_numpy() / 60
-    if dtype.kind in "mM":
-        origin = pd.Timedelta(0) if dtype.kind == "m" else pd.Timestamp(0, tz=values.dt.tz)
-        return (values - origin).dt.total_seconds().to_numpy()
-    plain = values if dtype.kind in "fiub" else values.astype(object)
-    numbers = pd.to_numeric(plain, errors="coerce").to_numpy(dtype=float, na_value=np.nan)
-    if reads_times:
-        numbers = np.where(np.isnan(numbers), minutes(values), numbers)
-    if (words := np.isnan(numbers) & values.notna().to_numpy()).any():
-        row = int(words.argmax())
-        raise InputError(
-            f"Column {values.name!r} holds {'times' if reads_times else 'numbers'}, but ",
-            Row(values.index[row], values.index.name),
-            f" has {values.iloc[row]!r}. Mend it, or train with the column as a category.",
-            column=values.name,
-        )
-    return numbers
 
 
 def refuse_infinity(values: pd.Series, numbers: Floats) -> None:

@@ -3,9 +3,14 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from prefelicit.tables.errors import InputError, MissingColumnError, Setting
+from prefelicit.tables.headers import take_columns
+from prefelicit.tables.rounding import rounding_error
+
+_MOST_BLANK_CONTEXT, _MOST_BLANK_CONSTANT = 0.25, 0.02
 
 
 @dataclass
@@ -21,7 +26,7 @@ class PairLayout:
     def find(
         cls, table: pd.DataFrame, suffixes: Sequence[str], skip: Collection[str] = ()
     ) -> "PairLayout":
-        """Pair up the columns. Twins that are equal in every row count as context.
+        """Pair up the columns. Twins that are equal, but for rounding and a few gaps, are context.
 
         >>> table = pd.DataFrame({"time_a": [5], "time_b": [9], "rain_a": [1], "rain_b": [1]})
         >>> layout = PairLayout.find(table, ("_a", "_b"))
@@ -67,14 +72,41 @@ class PairLayout:
         """Return the table's columns that hold `names` for side 0 (a) or 1 (b)."""
         return [name + self.suffixes[side] if name in self.twins else name for name in names]
 
+    def columns(self, table: pd.DataFrame, names: Sequence[str]) -> list[list[pd.Series]]:
+        """Return the columns of `names` for a and for b. Context fills its gaps from its twin."""
+        a, b = (take_columns(table, self.sources(names, side)) for side in (0, 1))
+        for index, name in enumerate(names):
+            if name in self.context and (a[index].hasnans or b[index].hasnans):
+                a[index], b[index] = _filled(a[index], b[index]), _filled(b[index], a[index])
+        return [a, b]
+
+
+def _filled(column: pd.Series, twin: pd.Series) -> pd.Series:
+    if column.dtype != twin.dtype:
+        column, twin = column.astype(object), twin.astype(object)
+    return column.where(column.notna().to_numpy(), twin.array)
+
 
 def _differ(a: pd.Series, b: pd.Series) -> bool:
     # Most features differ within a few rows, which saves reading the rest.
-    for rows in (slice(50), slice(None)):
-        left, right = a.iloc[rows], b.iloc[rows]
-        known = left.notna().to_numpy()
-        if (known != right.notna().to_numpy()).any():
-            return True
-        if (left.to_numpy()[known] != right.to_numpy()[known]).any():
-            return True
-    return False
+    if any(_known_values_differ(a.iloc[rows], b.iloc[rows]) for rows in (slice(50), slice(None))):
+        return True
+    known_a, known_b = a.notna().to_numpy(), b.notna().to_numpy()
+    if not (one_sided := np.count_nonzero(known_a != known_b)):
+        return False
+    # Values that change between rows and never within one are context. A single value with gaps
+    # is more likely a mark, such as "x" for wifi.
+    most = _MOST_BLANK_CONTEXT if a[known_a & known_b].nunique() > 1 else _MOST_BLANK_CONSTANT
+    return bool(one_sided > most * np.count_nonzero(known_a | known_b))
+
+
+def _known_values_differ(a: pd.Series, b: pd.Series) -> bool:
+    known = a.notna().to_numpy() & b.notna().to_numpy()
+    left, right = a[known].to_numpy(), b[known].to_numpy()
+    unequal = left != right
+    kinds = {left.dtype.kind, right.dtype.kind}
+    if not (unequal.any() and "f" in kinds and kinds <= set("fiu")):
+        return bool(unequal.any())
+    left, right = left[unequal], right[unequal]
+    size = float(np.abs(left).max())
+    return bool(np.isinf(size) or np.abs(left - right).max() > rounding_error(size))

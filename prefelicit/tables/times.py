@@ -1,7 +1,8 @@
-"""Durations and times of day as spreadsheets write them: 0:45, 07:16 or 1:05:30."""
+"""Durations, times of day and dates: as types, and as text such as 0:45, 07:16 or 1:05:30."""
 
 import numpy as np
 import pandas as pd
+from pandas.api import types
 
 from prefelicit.core.arrays import Floats
 
@@ -40,3 +41,41 @@ def minutes(column: pd.Series) -> Floats:
             f"{texts[long.argmax()]!r}. Write every time as h:mm, or every one as h:mm:ss."
         )
     return np.append(60 * hours + whole + np.nan_to_num(seconds) / 60, np.nan)[codes]
+
+
+def with_time_type(column: pd.Series) -> pd.Series:
+    """Return Python's or Arrow's durations and dates as pandas' own. Any other column stays."""
+    if column.dtype == object:
+        held = types.infer_dtype(column)
+        kind = {"timedelta": "m", "date": "M", "datetime": "M"}.get(held)
+    else:
+        kind = column.dtype.kind if isinstance(column.dtype, pd.ArrowDtype) else None
+    if kind == "m":
+        return pd.to_timedelta(column.astype(object))
+    return pd.to_datetime(column.astype(object), utc=True) if kind == "M" else column
+
+
+def seconds(column: pd.Series) -> Floats:
+    """Return durations in seconds, and dates in seconds since 1970."""
+    if column.dtype.kind == "M":
+        column = column - pd.Timestamp(0, tz=column.dt.tz).as_unit("s")
+    return column.dt.total_seconds().to_numpy()
+
+
+def spelled_durations(column: pd.Series) -> Floats:
+    """As `minutes`, but also read durations as ISO 8601 and pandas write them.
+
+    >>> spelled_durations(pd.Series(["0:45", "PT1H10M", "0 days 00:30:00", "soon"]))
+    array([45., 70., 30., nan])
+    """
+    found = minutes(column)
+    if (unread := np.isnan(found) & column.notna().to_numpy()).any():
+        texts = column[unread].astype(str)
+        texts = texts.where(texts.str.match(r"P.*\d|-?\d+ days? ")).astype(object)
+        found[unread] = seconds(pd.to_timedelta(texts, errors="coerce")) / 60
+    return found
+
+
+def spelled_dates(column: pd.Series) -> Floats:
+    """Read ISO 8601 as seconds since 1970. Any other value gives NaN."""
+    return seconds(pd.to_datetime(column, format="ISO8601", utc=True, errors="coerce"))

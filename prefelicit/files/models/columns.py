@@ -44,7 +44,14 @@ def read_layout(state: State) -> PairLayout:
 
 
 def write_variable(variable: Variable) -> State:
-    shared = {"column": variable.column, "context": variable.is_context}
+    shared: dict[str, Any] = {"column": variable.column, "context": variable.is_context}
+    # Each of these fields is absent where it has the meaning that it had in format 1.
+    if not variable.averages_gaps:
+        shared["new_gaps"] = "worst"
+    if not variable.durations_in_seconds:
+        shared["durations"] = "minutes"
+    if variable.reads_dates:
+        shared["dates"] = True
     if variable.levels is not None:
         return State(kind="category", **shared, levels=variable.levels, shares=variable.shares)
     if variable.marks_gaps:
@@ -55,13 +62,25 @@ def write_variable(variable: Variable) -> State:
 
 def read_variable(state: State) -> Variable:
     kind = state.choice("kind", ["number", "category", "gaps"])
-    column, is_context = state.one("column", str), state.one("context", bool)
+    times = kind != "category" and state.one("times", bool)
+    variable = Variable(
+        state.one("column", str),
+        state.one("context", bool),
+        marks_gaps=kind == "gaps",
+        reads_times=times,
+        reads_dates=_says(state, "dates", True),
+        durations_in_seconds=not _says(state, "durations", "minutes"),
+        averages_gaps=not _says(state, "new_gaps", "worst"),
+    )
     if kind == "category":
-        levels = state.many("levels", str)
-        shares = state.floats("shares", len(levels))
-        return Variable(column, is_context, levels=levels, shares=shares)
-    times = state.one("times", bool)
-    if kind == "gaps":
-        return Variable(column, is_context, marks_gaps=True, reads_times=times)
-    low, span, mean = state.number("low"), state.positive("span"), state.number("scaled_mean")
-    return Variable(column, is_context, low, span, mean, reads_times=times)
+        variable.levels = state.many("levels", str)
+        variable.shares = state.floats("shares", len(variable.levels))
+    elif kind == "number":
+        variable.low, variable.span = state.number("low"), state.positive("span")
+        variable.mean = state.number("scaled_mean")
+    return variable
+
+
+def _says(state: State, name: str, value: Any) -> bool:
+    """Return whether an optional field is there, with the one value that it may have."""
+    return name in state.fields and state.choice(name, [value]) == value

@@ -1,0 +1,96 @@
+"""Leaving out, by name, the columns of a training table that cannot support an answer."""
+
+import warnings
+from collections.abc import Collection, Sequence
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from prefelicit.core.arrays import Floats
+from prefelicit.preference.leaks import judge_leak
+from prefelicit.preference.redundancy import find_redundant
+from prefelicit.tables.comparisons import Comparisons
+from prefelicit.tables.encoding import GAP, Variable, encode
+from prefelicit.tables.pairs import PairLayout
+from prefelicit.tables.wording import first_few
+
+Kind = Literal["redundant", "leak", "suspect", "constant"]
+
+_SAMPLE_ROWS = 20_000
+_MESSAGES = {
+    "redundant": "{column} is left out: it follows from {sources}, so the data cannot tell their "
+    "effects apart. To choose which stays, drop one yourself.",
+    "leak": "{column} is left out: it gives the answer away, since its value or its gap alone "
+    "shows which option won. It seems to have been recorded after the choice.",
+    "suspect": "{column} may give the answer away: its value alone shows which option won. Drop it "
+    "if it was recorded after the choice.",
+    "constant": "{column} is left out: it is constant but for rounding.",
+}
+
+
+class ColumnWarning(UserWarning):
+    """A fault of `kind` in the training column `column`, which may follow from `sources`."""
+
+    def __init__(self, column: str, kind: Kind, sources: Sequence[str] = ()) -> None:
+        super().__init__(column, kind, sources)
+        self.column, self.kind, self.sources = column, kind, list(sources)
+
+    def __str__(self) -> str:
+        sources = first_few(map(repr, self.sources))
+        return _MESSAGES[self.kind].format(column=f"The column {self.column!r}", sources=sources)
+
+
+def unusable_features(
+    variables: list[Variable], layout: PairLayout, data: Comparisons, needed: Collection[str]
+) -> set[str]:
+    """Return the features to leave out, and warn of each. Those in `needed` stay."""
+    if len(data) > _SAMPLE_ROWS:
+        data = data.take(np.random.default_rng(0).choice(len(data), _SAMPLE_ROWS, replace=False))
+    features = {v.column: v for v in variables if not (v.is_context or v.marks_gaps)}
+    values = {name: _values(variable, layout, data.options) for name, variable in features.items()}
+    faults = _leaks(features, values, data, needed)
+    leaks = {fault.column for fault in faults if fault.kind == "leak"}
+    numbers = [name for name, each in features.items() if not each.levels and name not in leaks]
+    redundant = find_redundant(
+        np.array([values[name].ravel() for name in numbers]),
+        [index for index, name in enumerate(numbers) if name in needed],
+    )
+    for index, sources in redundant.items():
+        faults.append(ColumnWarning(numbers[index], "redundant", [numbers[k] for k in sources]))
+    for fault in faults:
+        warnings.warn(fault, stacklevel=4)
+    return {fault.column for fault in faults if fault.kind != "suspect"}
+
+
+def _leaks(
+    features: dict[str, Variable],
+    values: dict[str, Floats],
+    data: Comparisons,
+    needed: Collection[str],
+) -> list[ColumnWarning]:
+    if not len(rows := np.flatnonzero(data.grades)):
+        return []
+    users, ids = data.user_codes()
+    queries, winners = data.query_codes(users)[rows], (data.grades[rows] < 0).astype(int)
+    verdicts = {}
+    for name, variable in features.items():
+        won, lost = values[name][winners, rows], values[name][1 - winners, rows]
+        verdicts[name] = judge_leak(won, lost, queries, bool(variable.levels), len(ids) == 1)
+    leaves_nothing = all(verdict == "leak" for verdict in verdicts.values())
+    return [
+        ColumnWarning(name, "suspect" if leaves_nothing or name in needed else verdict)
+        for name, verdict in verdicts.items()
+        if verdict
+    ]
+
+
+def _values(variable: Variable, layout: PairLayout, table: pd.DataFrame) -> Floats:
+    """Return shape (2, rows): each side's numbers in their own unit, or codes; NaN for a gap."""
+    columns = [table[layout.sources([variable.column], side)[0]] for side in (0, 1)]
+    if variable.levels is None:
+        return np.array([variable.numbers(column) for column in columns])
+    codes = encode([variable] * 2, columns)
+    if GAP in variable.levels:
+        codes[codes == variable.levels.index(GAP)] = np.nan
+    return codes
