@@ -23,6 +23,7 @@ from prefelicit.rating.design import ItemDesign
 from prefelicit.rating.evaluability import NotEvaluableError, examine, number_groups
 from prefelicit.rating.existence import scaled_sides
 from prefelicit.rating.graph import Graph
+from prefelicit.rating.judges import judge_headers, number_judges, ranking_judge, split_judges
 from prefelicit.rating.moments import ItemLikelihood
 from prefelicit.rating.options import choose
 from prefelicit.rating.plackett_luce import RankingLikelihood
@@ -43,7 +44,7 @@ _FEW_JUDGES = 10
 class PairedComparisonModel(ClassifierMixin, BaseEstimator):
     """Rate named items from paired comparisons with any number of options, or from rankings.
 
-    P(grade ≤ k) = F(threshold_k - (strength_a - strength_b + sides · coef)).
+    P(grade ≤ k) = F(threshold_k - (strength_a - strength_b + sides · coef + advantage)).
 
     Parameters
     ----------
@@ -54,6 +55,8 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
         standard deviation, or None for the exact maximum-likelihood estimate. None raises
         `NotEvaluableError` if that estimate does not exist.
     scale : how to read `y`: "auto", "signed" (0 is a tie) or "binary" (0 means that b won).
+    advantage : whether to fit a constant lead of side a, such as playing at home or being shown
+        first.
 
     Attributes
     ----------
@@ -62,6 +65,8 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
     groups_ : (n_items,) 1 for the largest set of linked items, 2 for the next, and so on.
     thresholds_ : (n_options_ - 1,) the cut points, ascending and symmetric about zero.
     coef_ : one for each side effect, in its own units.
+    advantage_ : side a's lead between equals; 0 unless it was fitted.
+    n_judges_ : the number of judges by which standard errors are clustered; 0 if they are not.
     classes_ : (n_options_,) the grades that are predicted. A merged grade has its mildest label.
     n_options_, options_reason_ : the number of options that was fitted, and why.
     prior_width_ : the prior's standard deviation; infinite for `prior=None`.
@@ -81,11 +86,13 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
         n_options: int | str = "auto",
         prior: float | str | None = "auto",
         scale: str = "auto",
+        advantage: bool = False,
     ) -> None:
         self.link = link
         self.n_options = n_options
         self.prior = prior
         self.scale = scale
+        self.advantage = advantage
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, judge: Any = None) -> Self:
         """Fit to one comparison a row.
@@ -96,11 +103,22 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
             plays at home, -1 where b does and 0 on neutral ground.
         y : (n,) signed grades: positive prefers a and 0 is a tie. Only 0 and 1 mean "a won".
         sample_weight : (n,) how many comparisons each row counts as; fractions are allowed.
-        judge : (n,) who made each comparison. Standard errors are then clustered by judge.
+        judge : (n,) who made each comparison. Standard errors are then clustered by judge. By
+            default it is X's column `judge` or `user`, if there is one; False ignores that.
         """
         width = self._width()
-        X = as_pandas(X)
-        data = read_tally(X, y, sample_weight, self.scale, judge)
+        X, column = split_judges(as_pandas(X))
+        judge = column if judge is None else judge
+        judges = None if judge is None or judge is False else number_judges(judge)
+        data = read_tally(
+            _with_ones(X) if self.advantage else X, y, sample_weight, self.scale, judges
+        )
+        if self.advantage and data.levels.all() and not np.ptp(data.sides[:, -1]):
+            raise InputError(
+                "The same side won every comparison, as in a list of winners and losers, so ",
+                Setting("advantage"),
+                " cannot be estimated.",
+            )
         self._fit(data, width, bool if np.asarray(y).dtype == bool else int)
         self._name_features(X.columns if isinstance(X, pd.DataFrame) else [None])
         return self
@@ -125,7 +143,8 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
         item : the item's id.
         rank : 1 is the best. Equal ranks leave their order unknown, and a blank is below all.
         weight : how many rankings this one counts as; the same in all its rows.
-        judge : who ranked. Standard errors are then clustered by judge.
+        judge : who ranked. Standard errors are then clustered by judge. By default it is the
+            column `judge` or `user`, if there is one; False ignores that.
         side : numbers that add to an item's strength in that row, such as 1 at home. To predict
             a pair, give a's value less b's.
 
@@ -138,7 +157,13 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
         width = self._width()
         if self.link != "logit":
             raise InputError("Rankings have no probit model. Use ", Setting("link", "logit"), ".")
+        if self.advantage:
+            advice = Setting("advantage"), ". Name a column with ", Setting("side"), "."
+            raise InputError("Rankings have no side a, and so no ", *advice)
         side = [side] if isinstance(side, str) else side
+        if judge is None:
+            judge = ranking_judge(as_pandas(table), query, [item, rank, weight, *side])
+        judge = None if judge is False else judge
         rankings, side = read_rankings(table, query, item, rank, weight, judge, side)
         self._fit(rankings.wins(), width, int, rankings if rankings.lengths.max() > 2 else None)
         self._name_features(["item_a", "item_b", *side])
@@ -147,7 +172,7 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
     def decision_function(self, X: Any) -> Floats:
         """Return each row's margin in a's favour. An item never seen has strength zero."""
         check_is_fitted(self)
-        left, right, sides = split_columns(self._fitted_columns(as_pandas(X)))
+        left, right, sides = split_columns(self._fitted_columns(X))
         if sides.shape[1] != len(self.coef_):
             raise ValueError(
                 f"X has {sides.shape[1] + 2} features, but PairedComparisonModel is expecting "
@@ -161,7 +186,12 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
                 codes
             ]
 
-        return strengths(left, "first") - strengths(right, "second") + sides @ self.coef_
+        return (
+            strengths(left, "first")
+            - strengths(right, "second")
+            + sides @ self.coef_
+            + self.advantage_
+        )
 
     def predict_proba(self, X: Any) -> Floats:
         """Return the probability of each grade in `classes_`, of shape (n, n_options_)."""
@@ -199,18 +229,29 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
         )
 
     def coef_table(self, level: float = 0.95) -> pd.DataFrame:
-        """Return estimate, se, low and high for each side effect and each positive threshold."""
+        """Return estimate, se, low and high for side effects, advantage and positive thresholds."""
         check_is_fitted(self)
         thresholds = self.thresholds_[self.thresholds_ > 0]
         errors = np.sqrt(self._variances()[len(self.items_) :])
-        errors = np.delete(errors, len(self.coef_) + np.arange(self._trend.shape[1]))
+        errors = np.delete(errors, len(self._effects) + np.arange(self._trend.shape[1]))
         columns = getattr(self, "feature_names_in_", [f"x{k}" for k in range(self.n_features_in_)])
-        names = [*map(str, columns[2:]), *(f"threshold {k + 1}" for k in range(len(thresholds)))]
-        estimates = np.concatenate([self.coef_, thresholds])
+        names = [*map(str, columns[2:]), "advantage"][: len(self._effects)]
+        names += [f"threshold {k + 1}" for k in range(len(thresholds))]
+        estimates = np.concatenate([self._effects, thresholds])
         return pd.DataFrame(
             {"estimate": estimates, **self._interval(estimates, errors, level)},
             index=pd.Index(names, name="term"),
         )
+
+    @property
+    def n_judges_(self) -> int:
+        judges = self._data.judges
+        return 0 if judges is None else int(judges.max()) + 1
+
+    @property
+    def _effects(self) -> Floats:
+        """The coefficients of the data's side effects, of which the advantage is the last."""
+        return np.append(self.coef_, self.advantage_)[: self._data.sides.shape[1]]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -239,7 +280,9 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
             )
         self.items_, self.groups_ = tally.items, groups + 1
         self.strengths_ = design.graph.centre(design.strengths(mode.coef))
-        self.coef_ = mode.coef[n : n + len(units)] / units
+        effects = mode.coef[n : n + len(units)] / units
+        self.coef_ = effects[:-1] if self.advantage else effects
+        self.advantage_ = float(effects[-1]) if self.advantage else 0.0
         self.thresholds_ = cut_points(mode.thresholds, tally.ties)
         self.n_options_, self.options_reason_ = tally.n_options, reason
         self.classes_ = tally.scale.labels(label_type)
@@ -249,7 +292,7 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
             log_p = likelihood.log_probability(mode.margins, mode.thresholds)
             self.log_likelihood_ = float(tally.weights @ log_p[:-1])
         self.n_iter_ = mode.n_iter
-        self.n_features_in_ = 2 + len(units)
+        self.n_features_in_ = 2 + len(self.coef_)
         self._data, self._link, self._precision = data, self.link, fit.precision
         self._trend, self._extra_variance = trend, fit.extra_variance
 
@@ -282,6 +325,9 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
 
     def _fitted_columns(self, X: Any) -> Any:
         """Return a table's columns in the fitted order, so that side effects cannot be mixed up."""
+        X = as_pandas(X)
+        if not judge_headers(getattr(self, "feature_names_in_", [])):
+            X = split_judges(X)[0]
         if not isinstance(X, pd.DataFrame) or not hasattr(self, "feature_names_in_"):
             return X
         names = self.feature_names_in_.tolist()
@@ -296,7 +342,7 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
         """Return the variances of the strengths, side effects, trend and thresholds."""
         problem = _problem(self._data, self.groups_ - 1, self._trend, self._link)
         design, likelihood, units, rows = problem
-        coef = [self.strengths_, self.coef_ * units, np.zeros(self._trend.shape[1])]
+        coef = [self.strengths_, self._effects * units, np.zeros(self._trend.shape[1])]
         margins = design.margins(np.concatenate(coef))
         terms = likelihood.evaluate(margins, self.thresholds_[self.thresholds_ > 0])
         information, n = Information(design, terms, self._precision), design.n_items
@@ -321,6 +367,12 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
         judges, upper = self._data.judges, (1 + level) / 2
         reach = special.ndtri(upper) if judges is None else special.stdtrit(judges.max(), upper)
         return {"se": errors, "low": estimates - reach * errors, "high": estimates + reach * errors}
+
+
+def _with_ones(X: Any) -> pd.DataFrame:
+    """Return X with the advantage as its last side effect."""
+    left, right, sides = split_columns(X)
+    return pd.DataFrame(dict(enumerate([left, right, *sides.T, 1.0])))
 
 
 def _problem(

@@ -79,7 +79,7 @@ def test_estimates_and_errors_agree_with_numerical_derivatives(messy):
     def errors(model):
         return np.r_[model.leaderboard().sort_index()["se"], model.coef_table()["se"]]
 
-    model = fit(messy, None, weight="count", side="home")
+    model = fit(messy, None, weight="count", side="home", judge=False)
     mode = np.r_[model.strengths_, model.coef_] @ centred
     log_probabilities = [by_enumeration(X @ mode, ranks) for X, ranks in rankings]
     assert model.log_likelihood_ == pytest.approx(weights @ log_probabilities, abs=1e-6)

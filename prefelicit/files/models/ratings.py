@@ -24,6 +24,7 @@ def write(model: PairedComparisonModel) -> State | None:
         groups=model.groups_,
         strengths=model.strengths_,
         side_effects=model.coef_,
+        advantage=model.advantage_ if len(model._effects) > len(model.coef_) else None,
         grades=model.classes_,
         thresholds=model.thresholds_,
         grades_reason=model.options_reason_,
@@ -43,6 +44,9 @@ def read(model: PairedComparisonModel, state: State) -> None:
     model.coef_ = state.floats("side_effects", None)
     count, n_sides = len(model.items_), len(model.coef_)
     read_columns(model, state.part("columns"), 2 + n_sides)
+    has_advantage = state.fields.get("advantage") is not None
+    model.advantage_ = state.number("advantage") if has_advantage else 0.0
+    n_sides += has_advantage
     if state.has("comparisons"):
         model._data = _read_tally(state.part("comparisons"), model.items_, n_sides)
         n_options, model._link = model._data.n_options, state.choice("link", LINKS)
