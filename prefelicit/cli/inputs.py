@@ -88,9 +88,9 @@ def reading_options(command: Command) -> Command:
             "help": "Read this column as labels, not numbers. May be repeated.",
         },
         "--header-row": {
-            "type": click.IntRange(min=1),
+            "type": click.IntRange(min=0),
             "metavar": "N",
-            "help": "The row that holds the column names, if it is not found.",
+            "help": "The row that holds the column names, if it is not found; 0 for none.",
         },
         "--sheet": {"metavar": "NAME", "help": "The sheet to read, if a workbook has several."},
         "--decimal": {
@@ -104,7 +104,7 @@ def reading_options(command: Command) -> Command:
 
 
 def _remember(ctx: click.Context, option: click.Parameter, value: Any) -> None:
-    if value:
+    if value or value == 0:
         ctx.meta.setdefault(_SETTINGS, {})[option.name] = value
 
 

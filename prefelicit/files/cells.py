@@ -3,8 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from statistics import median_high
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
@@ -13,9 +12,16 @@ import pyarrow.compute as pc
 from prefelicit.tables.errors import InputError, Row, Setting
 from prefelicit.tables.headers import header_key
 
-SAMPLE_ROWS = 100  # the header is sought among this many rows
 BLANKS = " \t\r\n\0\u00a0\u200b\u202f\u3000\ufeff"
-_NUMBER = re.compile(r"[-+]?\d[\d.,]*")
+NUMBER = re.compile(r"[-+\u2212]?[.,]?\d[\d.,]*([eE][-+]?\d+|/\d+)?")
+
+
+@dataclass(frozen=True)
+class Shift:
+    """A sign that the cells of some rows stand in the wrong columns."""
+
+    rows: np.ndarray  # the file's own numbers
+    complaint: InputError | str  # text is a warning
 
 
 @dataclass
@@ -26,6 +32,9 @@ class Cells:
     rows: np.ndarray  # the file's own number for each row
     delimiter: str | None = None
     pointed: Collection[str] = ()  # columns whose decimal mark is known to be a point
+    # These matter only if they touch a column that is used, which the caller knows.
+    flaws: dict[str, InputError] = field(default_factory=dict)
+    shifts: list[Shift] = field(default_factory=list)
 
     def fault(self, name: str, position: int, *words: str | Setting) -> InputError:
         """Return an error that quotes one cell, says where it is, and goes on with `words`."""
@@ -50,37 +59,6 @@ def recode(column: pa.ChunkedArray, old: pa.Array, new: pa.Array) -> pa.ChunkedA
     return pa.chunked_array([new]).take(pc.index_in(column, old))
 
 
-def find_header(sample: Sequence[Sequence[str]], header_row: int | None = None) -> int:
-    """Return the position of the header among the first rows: the first that is no title.
-
-    >>> find_header([["Survey", "", ""], [], ["user", "time", "cost"], ["ann", "5", "2"]])
-    2
-    """
-    cells = [[cell for cell in map(tidy, row) if cell] for row in sample]
-    filled = [position for position, row in enumerate(cells) if row]
-    if not filled:
-        raise InputError("The file is empty.")
-    if header_row is not None:
-        if header_row - 1 not in filled:
-            raise InputError("The header cannot be ", Row(header_row), ", which is empty.")
-        return header_row - 1
-    usual = median_high(len(cells[position]) for position in filled[len(filled) // 2 :])
-
-    def is_title(position: int) -> bool:
-        count, below = len(cells[position]), cells[position + 1]
-        corner = not tidy(sample[position][0])  # a matrix leaves its first header cell empty
-        if count + corner >= usual:
-            return False
-        if not below or cells[position][0].startswith("# "):
-            return True
-        numbers = (any if count > 1 else all)(map(_NUMBER.fullmatch, below))
-        if numbers and len(below) >= usual and (count > 1 or usual == 2):
-            return False  # data follows, so this is a header with names missing
-        return count <= max(2, usual / 2)
-
-    return next((position for position in filled[:-1] if not is_title(position)), filled[-1])
-
-
 def gather(
     header: Sequence[str],
     columns: Sequence[pa.ChunkedArray],
@@ -89,7 +67,8 @@ def gather(
 ) -> Cells:
     """Name the columns, and drop empty rows and the columns that have no name and no values."""
     named: dict[str, pa.ChunkedArray] = {}
-    numbers: dict[str, int] = {}
+    firsts: dict[str, tuple[str, int]] = {}
+    flaws, shifts = {}, []
     where = f"row {header_row}, " if header_row else ""
     tidied = map(_tidied, columns)
     for number, (name, values) in enumerate(zip(map(tidy, header), tidied, strict=True), 1):
@@ -97,7 +76,7 @@ def gather(
             continue
         if not name and named:
             position = first_true(values.is_valid())
-            raise InputError(
+            error = InputError(
                 f"{values[position].as_py()!r} in ",
                 Row(int(rows[position])),
                 f", column {number} has no name above it in the header ({where}column {number}). "
@@ -105,19 +84,23 @@ def gather(
                 Setting("header_row"),
                 ").",
             )
-        if (earlier := numbers.setdefault(header_key(name), number)) != number:
-            raise InputError(
+            shifts.append(Shift(rows[values.is_valid().to_numpy()], error))
+            continue
+        first, earlier = firsts.setdefault(header_key(name), (name, number))
+        if earlier != number:
+            flaws[first] = InputError(
                 f"The header {name!r} is repeated ({where}columns {earlier} and {number}). "
                 "Rename one of them.",
                 column=name,
             )
+            name = f"{name} (column {number})"
         named[name] = values
     if all(values.null_count for values in named.values()):
         kept = np.zeros(len(rows), dtype=bool)
         for values in named.values():
             kept |= values.is_valid().to_numpy()
         named, rows = {name: values.filter(kept) for name, values in named.items()}, rows[kept]
-    cells = Cells(named, rows)
+    cells = Cells(named, rows, flaws=flaws, shifts=shifts)
     _refuse_second_header(cells)
     return cells
 
@@ -136,7 +119,7 @@ def _tidied(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def _refuse_second_header(cells: Cells) -> None:
     names = [name for name in cells.columns if name]
-    if len(names) < 2 or all(map(_NUMBER.fullmatch, names)):
+    if len(names) < 2 or all(map(NUMBER.fullmatch, names)):
         return
     same = pa.scalar(True)
     for name in names:

@@ -56,7 +56,7 @@ def type_columns(
 
     typed = {}
     for name, column in cells.columns.items():
-        typed[name] = read = found[name] if name in found else _as_labels(column)
+        typed[name] = read = found[name] if name in found else _with_gaps(_as_labels(column))
         if isinstance(read, _Unparsed):
             try:
                 known = "." if name in cells.pointed else decimal
@@ -75,8 +75,9 @@ def _read(name: str, column: pa.ChunkedArray, points: bool) -> pa.ChunkedArray |
     """Type a column as far as its own cells allow. With `points`, 1.234 is not in doubt."""
     if column.type != pa.string():
         return _as_labels(column) if _loses_digits(column) else column
+    if holds_labels := is_label_header(name):
+        column = _with_gaps(column)
     plain = cast_numbers(column)
-    holds_labels = is_label_header(name)
     if plain is not None and not pc.any(matches(column, _PADDED)).as_py():
         whole = plain.type == pa.int64()
         if _loses_digits(plain) or (not whole and _long_ids(column)):
@@ -106,6 +107,19 @@ def _read(name: str, column: pa.ChunkedArray, points: bool) -> pa.ChunkedArray |
     if mostly_numbers or n_distinct >= 3 * (len(texts) - n_distinct):
         return _Unparsed(column, texts, numerals)
     return column
+
+
+def _with_gaps(ids: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Take NA and its like for a gap where all other ids are whole numbers, as R writes them."""
+    is_whole = r"^-?(0|[1-9]\d*)(\.0)?$"
+    for part in (ids[:100], ids):  # most columns of words show themselves at once
+        distinct = pc.unique(part).drop_null()
+        words = distinct.filter(pc.invert(matches(distinct, is_whole)))
+        if not pc.all(pc.is_in(pc.ascii_lower(words), GAP_WORDS), min_count=0).as_py():
+            return ids
+    if not len(words) or len(distinct) - len(words) < 2:
+        return ids
+    return pc.if_else(pc.is_in(ids, words), None, ids)
 
 
 def _padded_ids(texts: pa.Array) -> bool:

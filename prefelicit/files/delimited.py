@@ -10,29 +10,54 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from prefelicit.files.cells import SAMPLE_ROWS, Cells, find_header, gather, tidy
-from prefelicit.files.ragged import check_ragged_rows, too_many_cells
+from prefelicit.files.cells import NUMBER, Cells, Shift, gather, tidy
+from prefelicit.files.header_rows import SAMPLE_ROWS, find_top, read_header
+from prefelicit.files.ragged import find_ragged_rows, too_many_cells
 from prefelicit.files.writing import unguard
 from prefelicit.tables.errors import InputError, Row
 
 DELIMITERS = "\t;,|"  # in a tie the comma loses, as it is also a decimal mark
 _BATCH_ROWS = 10_000  # held as Python strings at one time
+_QUOTED = rb'"[^"]*"'
+# A row as R writes it: all text is in quotes, so that a bare NA can only be a gap.
+_R_CELL = rb"(?:(?:%s)+|NA|TRUE|FALSE|NaN|-?Inf|[-+\d][-+\d.:e ]*+)" % _QUOTED
 
 
 def read_delimited(data: bytes, header_row: int | None) -> Cells:
     """Split UTF-8 into cells. Rows count from 1 as in a spreadsheet, empty ones included."""
     lines = data.splitlines(keepends=True)
     delimiter = _find_delimiter(lines)
+    if b"NA" in data:
+        lines = _without_bare_na(lines, delimiter)
     sample = list(islice(_records(lines, delimiter), SAMPLE_ROWS + (header_row or 0)))
-    top = find_header(sample, header_row)
-    header = unguard(pa.array(sample[top])).to_pylist()
-    body = islice(_records(lines, delimiter), top + 1, None)
-    columns, lengths = _transpose(body, len(header), top + 1)
-    cells = gather(header, columns, np.arange(len(lengths)) + top + 2, top + 1)
+    header = read_header(sample, header_row)
+    names = unguard(pa.array(header.names)).to_pylist()
+    body = islice(_records(lines, delimiter), header.start, None)
+    columns, lengths, overfull = _transpose(body, len(names))
+    rows = np.arange(len(lengths)) + header.start + 1
+    cells = gather(names, columns, rows, header.row)
     cells.delimiter = delimiter
-    ends_in_row = not data.endswith((b"\n", b"\r")) and top + 1 + len(lengths) in cells.rows[-1:]
-    check_ragged_rows(cells, header, lengths[cells.rows - top - 2], ends_in_row)
+    if overfull:
+        error = too_many_cells(int(rows[overfull[0]]), lengths[overfull[0]], header.row, len(names))
+        cells.shifts.insert(0, Shift(rows[overfull], error))
+    ends_in_row = (
+        not data.endswith((b"\n", b"\r")) and rows[-1:].tolist() == cells.rows[-1:].tolist()
+    )
+    cells.shifts += find_ragged_rows(
+        cells, names, lengths[cells.rows - header.start - 1], ends_in_row
+    )
     return cells
+
+
+def _without_bare_na(lines: list[bytes], delimiter: str) -> list[bytes]:
+    """Empty the cells that hold a bare NA, if the file puts all its text in quotes."""
+    mark = re.escape(delimiter).encode()
+    cell = _R_CELL + (rb"(?:,\d+)?" if delimiter != "," else b"")
+    r_row = re.compile(rb"%s(?:%s%s)*+\s*" % (cell, mark, cell))
+    if not lines[0].startswith(b'"') or not all(map(r_row.fullmatch, lines[:SAMPLE_ROWS])):
+        return lines
+    bare = re.compile(rb"(%s)|(?<![^%s])NA(?![^%s\r\n])" % (_QUOTED, mark, mark))
+    return [bare.sub(rb"\1", line) if b"NA" in line else line for line in lines]
 
 
 def _find_delimiter(lines: list[bytes]) -> str:
@@ -45,7 +70,7 @@ def _find_delimiter(lines: list[bytes]) -> str:
         with suppress(csv.Error):  # the rows above an unclosed quote still show the delimiter
             sample.extend(islice(_reader(lines, delimiter), SAMPLE_ROWS))
         try:
-            top = find_header(sample)
+            top = find_top(sample)
         except InputError:
             return -1, 0
         widths = [len(row) for row in sample[top:] if tidy("".join(row))]
@@ -54,7 +79,11 @@ def _find_delimiter(lines: list[bytes]) -> str:
 
     scores = {delimiter: evenness(delimiter) for delimiter in DELIMITERS}
     best = max(scores, key=scores.__getitem__)
-    return best if scores[best][0] > 0 else ","
+    if scores[best][0] > 0:
+        return best
+    # Spaces separate only a bare grid of numbers: elsewhere they are part of a name.
+    rows = [line.decode().split() for line in lines[:SAMPLE_ROWS] if not line.startswith(b"# ")]
+    return " " if all(NUMBER.fullmatch(cell) for row in rows for cell in row) else ","
 
 
 def _reader(lines: list[bytes], delimiter: str, strict: bool = False) -> Any:
@@ -92,9 +121,10 @@ def _records(lines: list[bytes], delimiter: str) -> Iterator[list[str]]:
 
 
 def _transpose(
-    records: Iterator[list[str]], width: int, header_row: int
-) -> tuple[list[pa.ChunkedArray], np.ndarray]:
-    """Return `width` columns of text, and the number of cells that each row had."""
+    records: Iterator[list[str]], width: int
+) -> tuple[list[pa.ChunkedArray], np.ndarray, list[int]]:
+    """Return `width` columns of text, each row's number of cells, and the rows with more values."""
+    overfull: list[int] = []
     chunks: list[list[pa.Array]] = [[] for _ in range(width)]
     lengths: list[int] = []
     while True:
@@ -103,11 +133,11 @@ def _transpose(
             lengths.append(len(record))
             if len(record) != width:
                 if tidy("".join(record[width:])):
-                    raise too_many_cells(header_row + len(lengths), len(record), header_row, width)
+                    overfull.append(len(lengths) - 1)
                 record = (record + [""] * width)[:width]
             flat += record
         if not flat:
             columns = [pa.chunked_array(column, pa.string()) for column in chunks]
-            return columns, np.array(lengths, dtype=int)
+            return columns, np.array(lengths, dtype=int), overfull
         for position, column in enumerate(chunks):
             column.append(pa.array(flat[position::width], pa.string()))

@@ -3,8 +3,10 @@
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from prefelicit.tables import vocabulary
+
 MARKS = (".", ",")
-GAP_WORDS = pa.array(["na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "\\n"])
+GAP_WORDS = pa.array(vocabulary.GAP_WORDS)
 EXACT_DIGITS = 15  # a float holds whole numbers up to this length
 _CURRENCY = "[$€£¥₹]"
 _GROUPERS = " '’\u00a0\u202f\u2009"

@@ -5,34 +5,36 @@ delimiter also changes a row's length, but moves its cells into the wrong column
 """
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from prefelicit.files.cells import Cells, tidy
+from prefelicit.core.arrays import Mask
+from prefelicit.files.cells import Cells, Shift, tidy
 from prefelicit.files.numbers import GAP_WORDS, Numerals
 from prefelicit.tables.errors import InputError, Row, Setting
 from prefelicit.tables.wording import first_few
 
 
-def too_many_cells(row: int, length: int, header_row: int, width: int) -> InputError:
+def too_many_cells(row: int, length: int, header_row: int | None, width: int) -> InputError:
     """Return the error for a row that has a value beyond the header's last cell."""
+    above = f"the header (row {header_row}) has" if header_row else "the first rows have"
     return InputError(
         f"There are {length} cells in ",
         Row(row),
-        f", but the header (row {header_row}) has {width}: column {width + 1} is one too many. Put "
+        f", but {above} {width}: column {width + 1} is one too many. Put "
         "quotes round a cell that holds the separator, or say which row is the header (",
         Setting("header_row"),
         ").",
     )
 
 
-def check_ragged_rows(
+def find_ragged_rows(
     cells: Cells, header: Sequence[str], lengths: np.ndarray, ends_in_row: bool
-) -> None:
-    """Refuse rows that show damage, and warn of those that might hide it.
+) -> list[Shift]:
+    """Return the rows that show damage, and those that might hide it.
 
     `lengths` counts the cells that the file has in each row of `cells`. `ends_in_row` says that
     no line end follows the last of them.
@@ -42,7 +44,7 @@ def check_ragged_rows(
     short = lengths < width
     uneven = short | (lengths != np.bincount(np.append(lengths[~short], len(header))).argmax())
     if not uneven.any():
-        return
+        return []
     steps = np.diff(lengths, prepend=len(header), append=-1) != 0
     alone = steps[:-1] & steps[1:]
 
@@ -53,45 +55,78 @@ def check_ragged_rows(
         position = broken.argmax()
         length = lengths[position]
         missing = next(name for name in names[length:] if name)
-        raise InputError(
+        error = InputError(
             f"The header has {width} columns, but ",
             Row(int(cells.rows[position])),
             f" ends before column {missing!r}. If the file is whole, complete that row or delete "
             "it.",
             column=missing,
         )
+        return [Shift(cells.rows, error)]
     for name in cells.columns:
-        _refuse_shifted_cell(cells, name, uneven, lengths)
+        if (misfit := _first_misfit(cells.columns[name], uneven)) is not None:
+            error = cells.fault(
+                name,
+                misfit,
+                f"is unlike the rest of that column, and the row has {lengths[misfit]} cells, so "
+                "they seem to have shifted. Restore a lost separator, or put quotes round a cell "
+                "that holds one.",
+            )
+            return [Shift(cells.rows[uneven], error)]
 
     doubtful = uneven & alone
-    if short.any() and not cells.columns[names[width - 1]].filter(~short).null_count:
+    if short.any() and not [*cells.columns.values()][-1].filter(~short).null_count:
         doubtful |= short  # they lack a column that every complete row fills
-    if doubtful.any():
-        warnings.warn(
-            "Some rows have more or fewer cells than the others: "
-            f"{first_few(cells.rows[doubtful].tolist())}. Their cells were matched to the header "
-            "from the left, so check that none has shifted.",
-            stacklevel=2,
-        )
+    if not doubtful.any():
+        return []
+    rows = cells.rows[doubtful]
+    warning = (
+        f"Some rows have more or fewer cells than the others: {first_few(rows.tolist())}. Their "
+        "cells were matched to the header from the left, so check that none has shifted."
+    )
+    return [Shift(rows, warning)]
 
 
-def _refuse_shifted_cell(cells: Cells, name: str, uneven: np.ndarray, lengths: np.ndarray) -> None:
-    """Refuse an uneven row's word in a column of numbers, or its number in a column of words."""
-    column = cells.columns[name]
-    numbers, words = _by_kind(column.filter(~uneven))
+def check_shifts(cells: Cells, used: Collection[str]) -> None:
+    """Refuse, or warn of, the shifts that may have reached a column in `used`."""
+    for shift in cells.shifts:
+        if _is_in_place(cells, np.isin(cells.rows, shift.rows), used):
+            continue
+        if isinstance(shift.complaint, InputError):
+            raise shift.complaint
+        warnings.warn(shift.complaint, stacklevel=3)
+
+
+def _is_in_place(cells: Cells, suspects: Mask, used: Collection[str]) -> bool:
+    """Whether some rows are shown to be sound as far as the last used column.
+
+    The proof is a word followed by a number, at or after that column, just where the other rows
+    have them. An earlier shift would have moved that boundary.
+    """
+    ahead, after_word = set(used), False
+    if not ahead or not 0 < suspects.sum() < len(suspects):
+        return False
+    for name, column in cells.columns.items():
+        column = column.cast(pa.string())
+        if _first_misfit(column, suspects) is not None:
+            return False
+        numbers, words = _by_kind(column)
+        is_filled = not column.filter(suspects).null_count
+        if after_word and is_filled and not len(words):
+            return True
+        ahead.discard(name)
+        after_word = not ahead and is_filled and not len(numbers)
+    return False
+
+
+def _first_misfit(column: pa.ChunkedArray, suspects: Mask) -> int | None:
+    """Find a suspect row's word in a column of numbers, or its number in a column of words."""
+    numbers, words = _by_kind(column.filter(~suspects))
     if bool(len(numbers)) == bool(len(words)):
-        return
-    their_numbers, their_words = _by_kind(column.filter(uneven))
+        return None
+    their_numbers, their_words = _by_kind(column.filter(suspects))
     misfits = their_words if len(numbers) else their_numbers
-    if len(misfits):
-        position = pc.index(column, misfits[0]).as_py()
-        raise cells.fault(
-            name,
-            position,
-            f"is unlike the rest of that column, and the row has {lengths[position]} cells, so "
-            "they seem to have shifted. Restore a lost separator, or put quotes round a cell that "
-            "holds one.",
-        )
+    return pc.index(column, misfits[0]).as_py() if len(misfits) else None
 
 
 def _by_kind(column: pa.ChunkedArray) -> tuple[pa.Array, pa.Array]:

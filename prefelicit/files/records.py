@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from typing import Any
 
@@ -40,14 +40,21 @@ def read_parquet(data: bytes) -> Cells:
                     continue
                 name = ""  # the labels of a matrix
         table = table.add_column(0, str(name), values)
+    while any(pa.types.is_struct(kind) for kind in table.schema.types):
+        table = table.flatten()
     columns = [_plain(column) for column in table.columns]
-    return gather(table.column_names, columns, np.arange(1, len(table) + 1))
+    cells = gather(table.column_names, columns, np.arange(1, len(table) + 1))
+    _note_lists(cells, [field.name for field in table.schema if pa.types.is_nested(field.type)])
+    return cells
 
 
 def read_json(text: str) -> Cells:
-    """Read one object a line, or one array of objects. An absent key is a gap."""
-    if text.lstrip().startswith("["):
-        records = dict(enumerate(_decode(text, 1), 1))
+    """Read one object a line, or one array of objects. An absent key is a gap.
+
+    An inner object's keys become columns such as "home.name".
+    """
+    if (listed := _as_one_array(text)) is not None:
+        records = dict(enumerate(listed, 1))
     else:
         lines = enumerate(text.replace("\r\n", "\n").replace("\r", "\n").split("\n"), 1)
         records = {
@@ -59,10 +66,64 @@ def read_json(text: str) -> Cells:
                 "The record in ", Row(number), ' is not an object, such as {"time": 5}.'
             )
     names = list(dict.fromkeys(name for record in records.values() for name in record))
-    if not names:
+    columns = [
+        pair
+        for name in names
+        for pair in _flatten(name, [each.get(name) for each in records.values()])
+    ]
+    if not columns:
         raise InputError("The file is empty.")
-    columns = [[record.get(name) for record in records.values()] for name in names]
-    return gather_values(names, columns, np.array(list(records)))
+    header, contents = zip(*columns, strict=True)
+    cells = gather_values(header, contents, np.array(list(records)))
+    _note_lists(cells, [name for name, values in columns if list in map(type, values)])
+    return cells
+
+
+def _as_one_array(text: str) -> list[Any] | None:
+    """Return the records of a file that is one JSON value, or None for JSON Lines.
+
+    An object may wrap the array, as in {"season": 2024, "matches": [...]}. Its other keys then
+    apply to every record.
+    """
+    if text.lstrip().startswith("["):
+        return _decode(text, 1)
+    first_line, _, rest = text.strip().replace("\r", "\n").partition("\n")
+    if not first_line.startswith("{") or (
+        rest and not first_line.rstrip().endswith(("{", "[", ","))
+    ):
+        return None
+    whole = _decode(text, 1)
+    arrays = [
+        key
+        for key, value in whole.items()
+        if isinstance(value, list) and set(map(type, value)) == {dict}
+    ]
+    if len(arrays) != 1:
+        return [whole]
+    records = whole.pop(arrays[0])
+    return [whole | record for record in records]
+
+
+def _flatten(name: str, values: list[Any]) -> Iterator[tuple[str, list[Any]]]:
+    """Yield the name and the values of each column that one key's values make."""
+    if dict not in map(type, values):
+        yield name, values
+        return
+    others = [None if isinstance(value, dict) else value for value in values]
+    if any(value is not None for value in others):
+        yield name, others
+    objects = [value if isinstance(value, dict) else {} for value in values]
+    for key in dict.fromkeys(key for each in objects for key in each):
+        yield from _flatten(f"{name}.{key}", [each.get(key) for each in objects])
+
+
+def _note_lists(cells: Cells, names: list[str]) -> None:
+    for name in {*map(tidy, names)} & cells.columns.keys():
+        cells.flaws[name] = InputError(
+            f"The column {name!r} holds lists, but a cell must hold one value. Give each entry a "
+            "row or a column of its own, or delete that column.",
+            column=name,
+        )
 
 
 def gather_values(
@@ -80,6 +141,8 @@ def gather_values(
 
 def as_text(value: Any) -> str | None:
     """Return a typed cell as CSV would hold it."""
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=str)
     return None if value is None or value != value else id_text(value)
 
 

@@ -13,12 +13,14 @@ from zipfile import BadZipFile
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from python_calamine import CalamineError
 
 from prefelicit.files.cells import Cells
 from prefelicit.files.columns import type_columns
 from prefelicit.files.delimited import read_delimited
 from prefelicit.files.numbers import MARKS
+from prefelicit.files.ragged import check_shifts
 from prefelicit.files.records import is_json, read_json, read_parquet
 from prefelicit.files.workbooks import read_workbook
 from prefelicit.files.writing import unguard
@@ -46,6 +48,7 @@ def read_table(
     text: Iterable[str | int | None] = (),
     used: Iterable[str | int | None] | None = None,
     unused_as_text: bool = False,
+    gaps: Iterable[str] = (),
     decimal: str | None = None,
     sheet: str | None = None,
     header_row: int | None = None,
@@ -65,12 +68,15 @@ def read_table(
         The columns that matter. Any other that is doubtful stays text and raises no error.
     unused_as_text : bool
         Leave every column outside `used` as the file has it, for printing it back.
+    gaps : words in any letter case
+        What else stands for a missing value, such as "-", in the used columns outside `text`.
     decimal : "." or ","
         The decimal mark, for a file that leaves it open.
     sheet : str
         The sheet of a workbook that has several.
     header_row : int
-        The row that holds the column names, counted from 1.
+        The row that holds the column names, counted from 1. With 0 there is none, and the
+        columns are named "1", "2" and so on.
     row_numbers : bool
         Index the rows by their numbers in the file, instead of from 0.
 
@@ -95,11 +101,18 @@ def read_table(
     try:
         cells = _read_cells(data, sheet, header_row)
         del data
-        if not len(cells.rows):
-            raise InputError("The table is empty: it has a header, but no rows below it.")
         names = list(cells.columns)
         needed = names if used is None else _select(names, used)
         labels = _select(names, text)
+        check_shifts(cells, names if unused_as_text else needed and needed + labels)
+        if flawed := [name for name in needed + labels if name in cells.flaws]:
+            raise cells.flaws[flawed[0]]
+        if not len(cells.rows):
+            raise InputError("The table is empty: it has a header, but no rows below it.")
+        if words := [word.lower() for word in gaps]:
+            cells.columns |= {
+                name: _without(cells.columns[name], words) for name in {*needed} - {*labels}
+            }
         columns = type_columns(cells, labels, needed, decimal)
         if unused_as_text:
             columns |= {name: cells.columns[name] for name in set(names) - {*needed, *labels}}
@@ -152,6 +165,12 @@ def _select(names: list[str], wanted: Iterable[str | int | None]) -> list[str]:
         for position, name in enumerate(names)
         if position in listed or header_key(name) in keys
     ]
+
+
+def _without(column: pa.ChunkedArray, words: list[str]) -> pa.ChunkedArray:
+    if column.type != pa.string():
+        return column
+    return pc.if_else(pc.is_in(pc.utf8_lower(column), pa.array(words)), None, column)
 
 
 def _as_frame(columns: dict[str, pa.ChunkedArray], cells: Cells) -> pd.DataFrame:

@@ -13,7 +13,8 @@ from python_calamine import (
     SheetVisibleEnum,
 )
 
-from prefelicit.files.cells import SAMPLE_ROWS, Cells, find_header
+from prefelicit.files.cells import Cells
+from prefelicit.files.header_rows import SAMPLE_ROWS, read_header
 from prefelicit.files.numbers import EXACT_DIGITS
 from prefelicit.files.records import as_text, gather_values
 from prefelicit.files.sheet_markup import SheetMarkup
@@ -39,10 +40,10 @@ def read_workbook(data: bytes, sheet: str | None, header_row: int | None) -> Cel
         grid[row][column] = digits
     first_rows = grid[: SAMPLE_ROWS + (header_row or 0)]
     sample = [[as_text(value) or "" for value in row] for row in first_rows]
-    top = find_header(sample, header_row)
-    _fill_merged(grid, page, top)
-    columns = [[row[number] for row in grid[top + 1 :]] for number in range(len(sample[top]))]
-    return gather_values(sample[top], columns, np.arange(top + 2, len(grid) + 1), top + 1)
+    header = read_header(sample, header_row)
+    _fill_merged(grid, page, header.start)
+    columns = [[row[number] for row in grid[header.start :]] for number in range(len(header.names))]
+    return gather_values(header.names, columns, np.arange(header.start, len(grid)) + 1, header.row)
 
 
 def _choose_sheet(book: CalamineWorkbook, sheet: str | None) -> CalamineSheet:
@@ -79,9 +80,9 @@ def _value(cell: Any) -> Any:
     return None if cell == "" else cell
 
 
-def _fill_merged(grid: list[list[Any]], page: CalamineSheet, top: int) -> None:
+def _fill_merged(grid: list[list[Any]], page: CalamineSheet, start: int) -> None:
     """Repeat a value that is merged down over several rows of data."""
     for (first, column), (last, _) in page.merged_cell_ranges:
-        if first > top and column < len(grid[top]):
+        if first >= start and column < len(grid[0]):
             for row in grid[first + 1 : last + 1]:
                 row[column] = grid[first][column]

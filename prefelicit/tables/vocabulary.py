@@ -25,6 +25,12 @@ ITEM_PAIRS = (
 )
 """The headers of two columns that name the items of a comparison."""
 
+GAP_WORDS = ("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "\\n")
+"""What programs write for a missing value, in lower case."""
+
+NO_SCORE_MARKS = ("-", "--", "\u2013", "\u2014", ".", "?", "*")
+"""What people write in place of a score or a result that does not exist."""
+
 SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average", "avg", "median")
 """The labels of a row or column that sums up the others."""
 
