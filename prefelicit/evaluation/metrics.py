@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.utils.metadata_routing import MetadataRequest
 
 from prefelicit.core.arrays import Floats
-from prefelicit.tables.grades import Answers, GradeScale, read_grades, read_weights
+from prefelicit.tables.grades import Answers, read_answers, read_grades, read_weights
 
 
 def kendall_distance(
@@ -36,7 +37,7 @@ def kendall_distance(
         )
     # Labels such as 1 and 2 could be option numbers. Take them as grades only if a prediction is
     # negative.
-    if scale == "auto" and (true.max() <= 1 or predicted_signs.min() >= 0):
+    if scale == "auto" and (true.max() <= 1 or true.min() < 0 or predicted_signs.min() >= 0):
         true, binary = read_grades(y_true)
     if binary and np.isin(predicted, (0, 1)).all():
         predicted_signs = np.where(predicted == 1, 1.0, -1.0)
@@ -51,9 +52,20 @@ def kendall_scorer(
     predicted = estimator.predict(X)
     if not hasattr(estimator, "classes_"):
         return -kendall_distance(y, predicted, sample_weight)
-    stated = "signed" if getattr(estimator, "scale", None) == "signed" else "auto"
-    answers = GradeScale.of(estimator.classes_).read(y, stated)
-    return -answers.kendall_distance(predicted, sample_weight)
+    return -read_answers(estimator, y).kendall_distance(predicted, sample_weight)
+
+
+def _weights_request() -> MetadataRequest:
+    request = MetadataRequest(owner="kendall_scorer")
+    request.score.add_request(param="sample_weight", alias=True)
+    return request
+
+
+# How scikit-learn asks a scorer whether it takes weights, with and without metadata routing.
+# `make_scorer` would answer both, but its metric never sees the model, whose scale says what 0 is.
+vars(kendall_scorer).update(
+    get_metadata_routing=_weights_request, _accept_sample_weight=lambda: True
+)
 
 
 def winner_chances(answers: Answers, probabilities: Floats) -> Floats:

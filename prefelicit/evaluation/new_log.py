@@ -26,18 +26,19 @@ _CONFIDENCE = 0.95
 
 
 def evaluate(
-    model: PreferenceClassifier,
+    model: Any,
     log: Any,
     query: str | None = None,
     chosen: str | None = None,
     *,
-    rival: PreferenceClassifier | None = None,
+    rival: Any = None,
     **columns: Any,
 ) -> Any:
     """Measure a fitted model on a log of answers; docs/training.md defines each figure.
 
     Parameters
     ----------
+    model : a fitted PreferenceClassifier, or a fitted search whose best estimator is one.
     log : DataFrame
         In any layout that `prefelicit train` reads.
     query, chosen, **columns
@@ -60,7 +61,8 @@ def evaluate(
     >>> evaluate(model, trips)[["top_1", "mrr"]].tolist()
     [0.5, 0.75]
     """
-    models = [model] if rival is None else [model, rival]
+    given = [model] if rival is None else [model, rival]
+    models = [getattr(each, "best_estimator_", each) for each in given]
     read = _read(named_table(log, [], "evaluate"), models, query=query, chosen=chosen, **columns)
     scores = [score_log(each, read, np.arange(len(read.comparisons))) for each in models]
     if rival is None:

@@ -10,7 +10,7 @@ from prefelicit.evaluation.metrics import winner_chances
 from prefelicit.evaluation.ranking import SMALLEST_PROBABILITY, slate_figures
 from prefelicit.preference import PreferenceClassifier
 from prefelicit.tables.comparisons import Comparisons
-from prefelicit.tables.grades import GradeScale
+from prefelicit.tables.grades import Answers, GradeScale
 from prefelicit.tables.headers import match_headers, require_header
 from prefelicit.tables.logs import TrainingLog
 
@@ -77,7 +77,7 @@ def _pair_figures(model: PreferenceClassifier, data: Comparisons) -> tuple[pd.Da
     """Return each comparison's figures, and the winners' chances."""
     X = _in_layout_of(model, data)
     probabilities = model.predict_proba(X)
-    answers = GradeScale.of(model.classes_).read(data.y, "signed")
+    answers = Answers(data.grades, GradeScale.of(model.classes_, model.scale))
     sides, signs = np.sign(answers.scale.grades), np.sign(answers.grades)
     likelihoods = (probabilities * (sides == signs[:, None])).sum(axis=1)
     # The prediction is the median grade. Where that lies between two grades, each counts half.

@@ -33,10 +33,12 @@ from prefelicit.preference.voting import VotingModel
 from prefelicit.tables.comparisons import Comparisons
 from prefelicit.tables.encoding import Variable
 from prefelicit.tables.frames import pair_table
-from prefelicit.tables.grades import Answers, GradeScale, read_new_answers
+from prefelicit.tables.grades import Answers, Scale, read_answers, read_new_answers
 from prefelicit.tables.headers import take_columns
 from prefelicit.tables.ids import locate_ids, read_ids
+from prefelicit.tables.merged_cells import fill_queries
 from prefelicit.tables.queries import combine_codes, read_queries
+from prefelicit.tables.recoding import as_recoded, offers_margins, refuse_recoded
 
 
 class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
@@ -73,8 +75,9 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
         for in `update`, and left out of every prediction. Logistic only.
     suffixes : pair of str
         The endings of a's and of b's columns.
-    scale : "auto", "signed" or "binary"
-        How to read `y`. "signed" is for grades with no negative value, where 0 is a tie.
+    scale : "auto", "signed", "binary" or a list of grades
+        How to read `y`. "signed" is for grades with no negative value, where 0 is a tie. A list,
+        such as `[-1, 0, 1]`, also lets `y` hold their places, as ensembles recode it.
     random_state : int or None
         The forest's seed. The logistic model has no randomness.
 
@@ -107,7 +110,7 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
         *,
         position: str | None = None,
         suffixes: Sequence[str] = ("_a", "_b"),
-        scale: str = "auto",
+        scale: Scale = "auto",
         random_state: Any = 0,
     ) -> None:
         self.basis = basis
@@ -150,7 +153,8 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
         validate_data(self, X, skip_check_array=True)
         self.reader_ = reader
         self.users_ = np.array(ids, dtype=str)
-        self.classes_ = data.scale.labels(np.asarray(y).dtype)
+        self.classes_ = as_recoded(data.scale.labels(np.asarray(y).dtype), y, self.scale)
+        refuse_recoded(self, X, y)
         return self
 
     def update(
@@ -159,16 +163,17 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         *,
-        scale: str | None = None,
+        scale: Scale | None = None,
     ) -> Self:
         """Learn from new answers, changing only the tastes of the users who gave them.
 
         The users may be new. Each answer is added to what is known, so pass it only once. `y` is
-        read on the fitted scale, unless `scale` is "signed" or "binary". A win of a size that
-        training never saw counts as the next size down, and an unforeseen tie as half a win each.
+        read on the fitted scale, unless `scale` is "signed" or "binary", which a 0 with no
+        negative grade beside it may need. A win of a size that training never saw counts as the
+        next size down, and an unforeseen tie as half a win each.
         """
         model = self._logistic("update")
-        new = read_new_answers(y, GradeScale.of(self.classes_), scale or "auto")
+        new = read_new_answers(self, y, scale)
         data = self._comparisons(X).require_users(self.user).with_answers(new, sample_weight)
         if not data.scale.ties:
             data = data.ties_as_half_wins()
@@ -242,6 +247,7 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
     def categories_(self) -> dict[str, list[str]]:
         return {v.column: v.levels for v in self.reader_.variables if v.levels is not None}
 
+    @available_if(offers_margins)
     def decision_function(self, X: Any) -> Floats:
         """Return u(a) - u(b) for each row's user. Positive prefers a."""
         pairs = self._pairs(X)
@@ -286,7 +292,7 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
         is not offered has no rank, and the probability 0.
         """
         check_is_fitted(self)
-        table = self.reader_.option_table(options)
+        table = fill_queries(self.reader_.option_table(options), query, self.user, self.context_)
         users, known_users = self._user_codes(self.reader_.users(table), len(table))
         encoded = self.reader_.options(table)
         utility = self.model_.utility(encoded, known_users)
@@ -342,7 +348,7 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
         return self.reader_.comparisons(X, type(self).__name__)
 
     def _answers(self, y: ArrayLike) -> Answers:
-        return GradeScale.of(self.classes_).read(y, self.scale)
+        return read_answers(self, y)
 
     def _pairs(self, X: Any) -> tuple[Floats, Floats, Ints]:
         data = self._comparisons(X)

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from prefelicit.core.arrays import Floats, Ints
 from prefelicit.tables.errors import Setting
-from prefelicit.tables.grades import Answers, GradeScale, read_grades, read_weights
+from prefelicit.tables.grades import Answers, GradeScale, Scale, read_grades, read_weights
 from prefelicit.tables.headers import missing_columns
 from prefelicit.tables.ids import read_ids
 from prefelicit.tables.queries import combine_codes, ordered_codes
@@ -71,7 +71,7 @@ class Comparisons:
         return self.scale.levels(self.grades)
 
     def answered(
-        self, y: ArrayLike, sample_weight: ArrayLike | None = None, scale: str = "auto"
+        self, y: ArrayLike, sample_weight: ArrayLike | None = None, scale: Scale = "auto"
     ) -> Self:
         """Add a first set of answers. Their scale is the grades of the rows that carry weight."""
         grades, binary = read_grades(y, scale)

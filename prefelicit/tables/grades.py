@@ -2,10 +2,10 @@
 
 A *grade* is positive where a won, negative where b won and 0 for a tie. Its *level* is its signed
 rank among the scale's sizes of win, which is all that a likelihood sees. Its *label* is how `y`
-spelled it: the grade itself, or 1 and 0 on a binary scale.
+spelled it: the grade itself, or 1 and 0 on a binary scale, or its place in a list (see `recoding`).
 """
 
-import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -16,19 +16,18 @@ from sklearn.utils.validation import column_or_1d
 
 from prefelicit.core.arrays import Floats, Ints
 from prefelicit.tables.errors import InputError, Position, Setting
+from prefelicit.tables.recoding import advise_listing, are_places, listed_grades, may_be_recoded
+from prefelicit.tables.stray_codes import refuse_stray_codes
 from prefelicit.tables.wording import first_few
 
 MAX_GRADE_SIZES = 50
 # Beyond this and the fitted scale, a number is more likely a code for "no answer" than a grade.
 _LARGEST_NEW_GRADE = 10
+# With this many each of 0 and 1 and no -1, it is hardly by chance that b never won.
+_MANY_ANSWERS = 15
 
-
-class SignedGrades(np.ndarray):
-    """Grades whose 0 is a tie, although no negative grade among them shows it."""
-
-    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
-        # What is computed from grades, such as `grades > 0`, is on a scale of its own.
-        return array[()] if return_scalar else np.asarray(array)
+Scale = str | Sequence[float]
+"""What a user states of `y`: "auto", "signed", "binary", or the grades that it holds."""
 
 
 @dataclass(frozen=True)
@@ -43,10 +42,14 @@ class GradeScale:
     sizes: Floats  # of a win, ascending
     ties: bool
     binary: bool = False  # whether the labels are 1 for "a won" and 0 for "b won"
+    listed: Floats | None = None  # where the labels are places in this list of grades
 
     @classmethod
-    def of(cls, labels: ArrayLike) -> Self:
-        """Return the scale of some labels, such as a fitted model's `classes_`."""
+    def of(cls, classes: ArrayLike, stated: Scale = "auto") -> Self:
+        """Return the scale of a fitted model's `classes_`, given its `scale`."""
+        listed, labels = listed_grades(stated), np.asarray(classes)
+        if listed is not None and labels.min() >= 0 and labels.dtype != bool:
+            return replace(cls.spanning(listed[labels.astype(int)]), listed=listed)
         return cls.spanning(*read_grades(labels))
 
     @classmethod
@@ -80,20 +83,35 @@ class GradeScale:
             return signs
         return signs * np.searchsorted(self.sizes, np.abs(grades), side="right").clip(min=1)
 
-    def read(self, y: ArrayLike, stated: str = "auto") -> "Answers":
+    def grades_of(self, labels: ArrayLike) -> Floats:
+        """Return the grades of this scale's own labels, such as a model's predictions."""
+        if self.listed is not None:
+            return self.listed[np.asarray(labels, dtype=int)]
+        return read_grades(labels, "binary" if self.binary else "signed")[0]
+
+    def read(self, y: ArrayLike, stated: Scale = "auto") -> "Answers":
         """Read later answers, for a model that was fitted on this scale.
 
         A few answers may hold no negative grade, so they cannot be left to show their own scale.
-        Among only 0 and 1, 0 is a tie if this scale has ties or `stated` is "signed".
+        Among only 0 and 1, 0 is a tie if this scale has ties or `stated` says so.
 
         >>> GradeScale.of([-1, 1]).read([1, 0]).grades, GradeScale.of([-1, 0]).read([1, 0]).grades
         (array([ 1., -1.]), array([1., 0.]))
         """
-        labels = read_grades(y, "signed")[0]
-        is_signed = stated_scale(y, stated) == "signed" or self.ties or labels.min(initial=0) < 0
-        if is_signed or not (self.binary or _only_zero_and_one(labels)):
+        labels, are_booleans = read_grades(y, "signed")
+        if self.listed is not None and not are_booleans:
+            if np.isin(labels, np.arange(len(self.listed))).all():
+                return Answers(self.grades_of(labels), self)
+        elif are_booleans or _states_ties(stated):
             return Answers(labels, self)
-        return Answers(read_grades(y)[0], self)
+        if not np.isin(labels, self.grades).all() or self.binary:
+            return Answers(read_grades(y)[0], self)
+        if (
+            _only_zero_and_one(labels)
+            and _MANY_ANSWERS <= labels.sum() <= len(labels) - _MANY_ANSWERS
+        ):
+            raise _unclear_zero("set the model's ")
+        return Answers(labels, self)
 
 
 @dataclass(frozen=True)
@@ -114,58 +132,72 @@ class Answers:
         self, predicted: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> float:
         """Return the share of answers whose sign is not that of the predicted label."""
-        signs = np.sign(self.scale.read(predicted).grades)
+        signs = np.sign(self.scale.grades_of(predicted))
         self.require_rows(len(signs))
         weights = read_weights(sample_weight, len(signs))
         return float(np.average(np.sign(self.grades) != signs, weights=weights))
 
 
-def stated_scale(y: Any, scale: str) -> str:
-    """Return the name of the scale that the user stated, or else that `y`'s type states."""
-    if scale not in ("auto", "signed", "binary"):
-        raise ValueError(f"scale must be 'auto', 'signed' or 'binary', not {scale!r}.")
-    return "signed" if scale == "auto" and isinstance(y, SignedGrades) else scale
+def stated_scale(y: Any, scale: Scale) -> Scale:
+    return scale
 
 
-def read_grades(y: ArrayLike, scale: str = "auto") -> tuple[Floats, bool]:
+def read_answers(model: Any, y: ArrayLike) -> Answers:
+    """Read answers on the scale of a fitted classifier."""
+    stated = getattr(model, "scale", "auto")
+    return GradeScale.of(model.classes_, stated).read(y, stated)
+
+
+def read_grades(
+    y: ArrayLike, scale: Scale = "auto", rows: Ints | None = None
+) -> tuple[Floats, bool]:
     """Return `y` as signed grades, and whether it was read as "a won" (1) or "b won" (0).
 
-    `scale` is "signed" (0 is a tie), "binary" (0 means that b won) or "auto", which refuses
-    labels whose direction it would have to guess.
+    `scale` is "signed" (0 is a tie), "binary" (0 means that b won), a list of the grades, or
+    "auto", which refuses labels whose meaning it would have to guess. Where `y` holds only the
+    distinct labels, `rows` has each row's place among them.
 
     >>> read_grades([1, 0, 1])
     (array([ 1., -1.,  1.]), True)
     >>> read_grades([1, 0, 2], scale="signed")
     (array([1., 0., 2.]), False)
     """
-    scale = stated_scale(y, scale)
+    listed = listed_grades(scale)
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
     labels = np.asarray(y)
     if labels.ndim != 1:
         labels = column_or_1d(labels, warn=True)
     grades = _as_numbers(labels, "y", "Convert words with prefelicit.as_grades.")
+    if listed is not None:
+        return _on_list(2 * grades - 1 if labels.dtype == bool else grades, listed), False
     if _only_zero_and_one(grades) and (scale != "signed" or labels.dtype == bool):
         return 2 * grades - 1, True
     if scale == "binary":
         raise ValueError(f"scale='binary' takes only 0 and 1, but y holds {_sample(grades)}.")
-    if scale == "auto" and grades.min() >= 0:
-        raise _no_direction(grades)
+    if scale == "auto":
+        if grades.min() >= 0:
+            raise _no_direction(grades)
+        refuse_stray_codes(grades, rows)
     return grades, False
 
 
-def read_new_answers(y: ArrayLike, scale: GradeScale, stated: str = "auto") -> Answers:
-    """Read answers that a fitted model is to learn from.
+def read_new_answers(model: Any, y: ArrayLike, stated: Scale | None = None) -> Answers:
+    """Read answers that a fitted model is to learn from, on the `stated` scale or else on its own.
 
     A misread answer would stay in the model, so this is stricter than `GradeScale.read`.
     """
-    stated = stated_scale(y, stated)
-    if stated != "auto" or np.asarray(y).dtype == bool:
+    scale = GradeScale.of(model.classes_, model.scale)
+    if stated is not None and not (isinstance(stated, str) and stated == "auto"):
         answers = Answers(read_grades(y, stated)[0], scale)
+    elif scale.ties and _states_ties(model.scale):
+        answers = scale.read(y, model.scale)
     else:
+        labels = read_grades(y, "signed")[0]
+        is_own_label = scale.binary or scale.listed is not None or (scale.ties and not labels.any())
+        if _only_zero_and_one(labels) and not labels.all() and not is_own_label:
+            raise _unclear_zero("pass ")
         answers = scale.read(y)
-        if not scale.binary:
-            _check_direction(read_grades(y, "signed")[0], scale)
     if (strays := np.abs(answers.grades) > max(_LARGEST_NEW_GRADE, scale.sizes[-1])).any():
         row = int(strays.argmax())
         raise InputError(
@@ -194,30 +226,44 @@ def read_weights(sample_weight: ArrayLike | None, n_rows: int) -> Floats | None:
     return weights
 
 
-def _check_direction(labels: Floats, scale: GradeScale) -> None:
-    """Refuse, or warn of, labels with no negative value that a signed scale leaves in doubt."""
-    if labels.min(initial=0) < 0:
-        return
-    if labels.any() and _only_zero_and_one(labels):
-        if not labels.all():
-            meaning, other = ("a tie", "binary") if scale.ties else ("a win for b", "signed")
-            warnings.warn(
-                f"y holds only 0 and 1, and 0 is read as {meaning}. If that is wrong, pass "
-                f"{Setting('scale', other)}.",
-                stacklevel=4,
-            )
-    elif not np.isin(labels, scale.grades).all():
-        raise _no_direction(labels)
+def _states_ties(stated: Scale) -> bool:
+    listed = listed_grades(stated)
+    return stated == "signed" if listed is None else 0 in listed
+
+
+def _on_list(labels: Floats, listed: Floats) -> Floats:
+    if are_places(labels, listed):
+        return listed[labels.astype(int)]
+    if not np.isin(labels, listed).all():
+        raise ValueError(
+            f"y holds {_sample(labels)}, but scale lists {_sample(listed)}. It must hold those "
+            f"grades, or else every one of their places, 0 to {len(listed) - 1}."
+        )
+    return labels
 
 
 def _only_zero_and_one(labels: Floats) -> bool:
     return bool(labels.min(initial=0) >= 0 and ((labels == 0) | (labels == 1)).all())
 
 
+def _unclear_zero(how: str) -> InputError:
+    return InputError(
+        "y holds a 0 and no negative grade, which does not say which side won: 0 could be a tie "
+        f"or a win for b. For a tie, {how}",
+        Setting("scale", "signed"),
+        ". For a win for b, give y as booleans.",
+    )
+
+
 def _no_direction(labels: Floats) -> InputError:
     return InputError(
-        f"Unknown label type: y holds {_sample(labels)}, which does not say which side won. "
-        "Convert option numbers with prefelicit.as_grades, or pass ",
+        f"Unknown label type: y holds {_sample(labels)}, which does not say which side won. ",
+        *(
+            [*advise_listing(labels), " Otherwise convert"]
+            if may_be_recoded(labels)
+            else ["Convert"]
+        ),
+        " option numbers with prefelicit.as_grades, or pass ",
         Setting("scale", "signed"),
         " if positive prefers a and 0 is a tie.",
     )

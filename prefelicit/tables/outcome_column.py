@@ -34,7 +34,8 @@ def read_outcome_column(
         if ours and words <= {*ANSWER_WORDS.values()} and sides.a.strip("_").casefold() != "b":
             return read_outcomes(outcomes, options=ANSWER_WORDS.values())
         if any(re.fullmatch(r"\+\d+", word) for word in words):
-            scale = "signed"
+            # Negative numbers show a signed scale too, and are checked for stray codes.
+            scale = "auto" if any(word.startswith("-") for word in words) else "signed"
         elif not (names and outcomes.isin(pd.concat(names)).all()):
             outcomes = outcomes.map(_as_sides(labels, sides))
     try:

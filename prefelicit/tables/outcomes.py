@@ -1,7 +1,6 @@
 """Outcomes as people write them (words, option numbers, the winner's name) to signed grades."""
 
 import re
-import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -10,8 +9,8 @@ import pandas as pd
 
 from prefelicit.core.arrays import Floats
 from prefelicit.tables.errors import InputError, Row, Setting
-from prefelicit.tables.grades import SignedGrades
 from prefelicit.tables.ids import id_text, label_key
+from prefelicit.tables.stray_codes import refuse_stray_codes
 from prefelicit.tables.wording import first_few
 
 _SIDES = [
@@ -39,14 +38,12 @@ def as_grades(
     *,
     options: Iterable[Any] | None = None,
     scale: str = "auto",
+    one_sided: bool = False,
 ) -> np.ndarray:
     """Return outcomes as signed grades: positive prefers a, negative prefers b, 0 is a tie.
 
     Letter case and stray spaces do not matter. An outcome that is missing or unknown is an error
     that names its row: by its index label in a Series, else by its position.
-
-    Wins for a and ties alone give only 1 and 0, which an estimator reads as "a won" and "b won"
-    once they are copied into a list or a column. So they come with a warning to state the scale.
 
     Parameters
     ----------
@@ -62,6 +59,8 @@ def as_grades(
         odd number is a tie. Use it for Likert scales and for words of your own.
     scale : "signed" takes numbers as signed grades even if none is negative; "binary" takes only
         1 (a won) and 0 (b won); "names" takes only winners' names and ties.
+    one_sided : allow ties where b never won. They give only 1 and 0, which an estimator reads as
+        "a won" and "b won" unless it has `scale="signed"`, so by default they are refused.
 
     Examples
     --------
@@ -75,15 +74,16 @@ def as_grades(
     array([-1,  0])
     """
     grades = read_outcomes(outcomes, a, b, options=options, scale=scale)
-    if grades.min(initial=0) < 0 or (grades == 1).all():
-        return grades
-    if np.isin(grades, (0, 1)).all():
-        warnings.warn(
-            "No outcome is a win for b, so a copy of these grades would have its ties read as "
-            f"b's wins. Give the estimator {Setting('scale', 'signed')}.",
-            stacklevel=2,
+    if not (one_sided or scale == "signed" or grades.all()) and np.isin(grades, (0, 1)).all():
+        raise InputError(
+            "No outcome is a win for b, so an estimator would read the ties, which are 0, as b's "
+            "wins. Pass ",
+            Setting("one_sided", True),
+            " here, and ",
+            Setting("scale", "signed"),
+            " to the estimator.",
         )
-    return grades.view(SignedGrades)
+    return grades
 
 
 def read_outcomes(
@@ -158,6 +158,11 @@ def _read(
             )
         if names_only or name_gaps == 0 or (name_gaps < gaps and 2 * name_gaps <= len(codes)):
             return names
+    if (vocabulary < 0).any() and np.array_equal(vocabulary < 0, (numbers := _numbers(texts)) < 0):
+        try:
+            refuse_stray_codes(numbers, codes, column.name)
+        except InputError as error:
+            raise error.located(column.index) from None
     if unclear:
         raise InputError(
             f"The outcomes {first_few(sorted(texts), 7)} do not say which side won. List the "

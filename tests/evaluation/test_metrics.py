@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 from scipy import stats
+from sklearn import config_context
 from sklearn.dummy import DummyClassifier
+from sklearn.model_selection import GridSearchCV
 
 from prefelicit import kendall_distance, kendall_scorer
 
@@ -44,3 +46,17 @@ def test_unclear_input_is_refused(true, predicted, message):
 def test_the_scorer_keeps_ties_in_a_fold_without_losses():
     always_b = DummyClassifier(strategy="constant", constant=-1).fit([[0]] * 3, [-1, 0, 1])
     assert kendall_scorer(always_b, [[0]] * 2, [0, 1]) == -1
+
+
+@pytest.mark.parametrize("routing", [False, True])
+@pytest.mark.parametrize(
+    "scoring", [kendall_scorer, {"score": kendall_scorer, "a": kendall_scorer}]
+)
+def test_a_search_gives_the_scorer_its_weights(scoring, routing):
+    always_b, rows = DummyClassifier(strategy="constant", constant=-1), [0, 1]
+    with config_context(enable_metadata_routing=routing):
+        if routing:
+            always_b.set_fit_request(sample_weight=True)
+        search = GridSearchCV(always_b, {}, scoring=scoring, cv=[(rows, rows)], refit=False)
+        search.fit([[0], [0]], [1, -1], sample_weight=np.array([1, 3]))
+    assert search.cv_results_["mean_test_score"].tolist() == [-0.25]

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 from sklearn.metrics import log_loss, ndcg_score
+from sklearn.model_selection import GridSearchCV
 
 from prefelicit import PreferenceClassifier, evaluate, make_routes, pairs_from_choices
 from prefelicit.evaluation.new_log import compare
@@ -33,6 +34,14 @@ def model():
 @pytest.fixture(scope="module")
 def rival():
     return fitted(routes(random_state=0).drop(columns="time"), basis="linear")
+
+
+def test_a_search_is_measured_by_its_best_model():
+    trips, _ = make_routes(4, 10, random_state=0)
+    search = GridSearchCV(PreferenceClassifier("linear"), {"C": [1.0]}, cv=2)
+    search.fit(*pairs_from_choices(trips, user="user", option="option"))
+    assert evaluate(search, trips).equals(evaluate(search.best_estimator_, trips))
+    assert not evaluate(search, trips, rival=search).loc["difference"].any()
 
 
 def test_a_log_of_choices_by_hand(model, trips):

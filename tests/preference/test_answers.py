@@ -1,6 +1,5 @@
 """A fitted model reads later answers on its fitted scale, however they are spelled."""
 
-import copy
 from copy import deepcopy
 
 import numpy as np
@@ -55,20 +54,35 @@ def test_a_model_fitted_on_winners_first_scores_its_predicted_losses():
 
 
 def test_zero_is_a_tie_to_a_model_that_knows_ties(tied):
-    rows = WITH_TIES >= 0
-    right = np.mean(tied.predict(X[rows]) == WITH_TIES[rows])
-    assert tied.score(X[rows], WITH_TIES[rows]) == pytest.approx(right)
+    with pytest.raises(ValueError, match="0 could be a tie or a win for b"):
+        tied.score(X, (Y > 0).astype(int))
+    rows = np.flatnonzero(WITH_TIES >= 0)[:20]
+    right = np.mean(tied.predict(X.iloc[rows]) == WITH_TIES[rows])
+    assert tied.score(X.iloc[rows], WITH_TIES[rows]) == pytest.approx(right)
 
 
-def test_an_update_says_how_it_reads_zero_and_one(plain, tied):
-    with pytest.warns(UserWarning, match="0 is read as a win for b"):
-        assert updated(plain, [1, 0, 0, 1]) == pytest.approx(updated(plain, [1, -1, -1, 1]))
-    with pytest.warns(UserWarning, match="0 is read as a tie"):
-        as_ties = updated(tied, [1, 0, 0, 1])
-    assert as_ties == pytest.approx(updated(tied, [1, 0, 0, 1], scale="signed"))
+def test_an_update_needs_to_be_told_what_zero_means_beside_one(plain, tied):
+    for model in (plain, tied, deepcopy(plain).set_params(scale="signed")):
+        with pytest.raises(ValueError, match="0 could be a tie or a win for b"):
+            updated(model, [1, 0, 0, 1])
+    as_ties = updated(tied, [1, 0, 0, 1], scale="signed")
+    assert updated(deepcopy(tied).set_params(scale="signed"), [1, 0, 0, 1]) == pytest.approx(
+        as_ties
+    )
     as_losses = updated(tied, [1, 0, 0, 1], scale="binary")
     assert as_losses == pytest.approx(updated(tied, [1, -1, -1, 1]))
     assert as_losses != pytest.approx(as_ties)
+
+
+def test_an_update_takes_the_models_own_zero(tied):
+    assert updated(tied, [0] * 4) == pytest.approx(updated(tied, [0] * 4, scale="signed"))
+    binary = fit((Y > 0).astype(int))
+    assert updated(binary, [1, 0, 0, 1]) == pytest.approx(updated(binary, [1, -1, -1, 1]))
+
+
+def test_option_numbers_get_no_score(plain):
+    with pytest.raises(ValueError, match="does not say which side won"):
+        plain.score(X, np.where(Y > 0, 1, 2))
 
 
 @pytest.mark.parametrize("y", [[0, 0, 0, 0], [1, 2, 2, 1]])
@@ -84,17 +98,10 @@ def test_an_unforeseen_tie_is_half_a_win_each_and_a_large_win_is_a_win(plain):
     assert updated(plain, [2, 0, -2, 1]) == pytest.approx(halves)
 
 
-def test_wins_and_ties_from_words_keep_their_ties_or_warn(plain):
-    with pytest.warns(UserWarning, match="copy of these grades"):
-        y = as_grades(["a", "tie", "tie", "a"])
-    assert y.dtype.metadata is None
-    assert updated(plain, y) == pytest.approx(updated(plain, [1, 0, 0, 1], scale="signed"))
-    assert PreferenceClassifier("linear").fit(X[:4], y).classes_.tolist() == [-1, 0, 1]
-    a_won = (y > 0).astype(int)
-    assert PreferenceClassifier("linear").fit(X[:4], a_won).classes_.tolist() == [0, 1]
-
-
-def test_the_scale_of_a_fit_does_not_turn_an_updates_losses_into_ties(plain):
-    trained = copy.deepcopy(plain).set_params(scale="signed")
-    with pytest.warns(UserWarning, match="0 is read as a win for b"):
-        assert updated(trained, [1, 0, 0, 1]) == pytest.approx(updated(plain, [1, -1, -1, 1]))
+def test_wins_and_ties_from_words_never_pass_for_wins_and_losses():
+    words = ["a", "tie", "tie", "a"]
+    with pytest.raises(ValueError, match=r'one_sided=True here, and scale="signed"'):
+        as_grades(words)
+    y = list(as_grades(words, one_sided=True))
+    model = PreferenceClassifier("linear", scale="signed").fit(X[:4], y)
+    assert model.classes_.tolist() == [-1, 0, 1]
