@@ -118,6 +118,8 @@ def _slate_figures(model: PreferenceClassifier, log: TrainingLog, offered: Ints)
     options = rows[list(match_headers(rows.columns, needed_columns(model)).values())]
     if model.user is not None and log.user is not None:
         options = options.assign(**{model.user: rows[log.user].array})
-    ranked = model.rank(options.set_axis(pd.Index(queries, name=_QUERY)), query=_QUERY)
+    ranked = model.rank(
+        options.set_axis(pd.Index(queries, name=_QUERY)), query=_QUERY, guesses="average"
+    )
     utility, probability = ranked[["utility", "probability"]].to_numpy().T
     return slate_figures(utility, probability, log.slates.gains[offered], queries)

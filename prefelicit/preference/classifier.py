@@ -23,6 +23,7 @@ from prefelicit.core.ranks import rank_in_groups
 from prefelicit.core.threads import block_threads
 from prefelicit.preference.choices import in_choices
 from prefelicit.preference.explanations import Explanations
+from prefelicit.preference.guesses import Guessing
 from prefelicit.preference.logistic import Settings, fit_logistic
 from prefelicit.preference.model import UtilityModel
 from prefelicit.preference.personal import NEW_USER
@@ -95,7 +96,7 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
     --------
     >>> X = pd.DataFrame({"time_a": [20, 45, 30, 60], "time_b": [35, 25, 50, 40]})
     >>> model = PreferenceClassifier().fit(X, [1, -1, 1, -1])
-    >>> model.rank(pd.DataFrame({"time": [50, 15, 300]}))["rank"].tolist()
+    >>> model.rank(pd.DataFrame({"time": [50, 15, 90]}))["rank"].tolist()
     [2, 1, 3]
     """
 
@@ -133,7 +134,12 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
             raise ValueError("Every comparison is a tie, so there is no preference to learn.")
         logistic, adaptive = _is(self.classifier, "logistic"), _is(self.basis, "auto")
         reader = TableReader.fit(
-            data, self.suffixes, self.user, adaptive or not logistic, self.position
+            data,
+            self.suffixes,
+            self.user,
+            adaptive or not logistic,
+            self.position,
+            self.monotonic or (),
         )
         users, ids = data.user_codes()
         pairs = reader.pairs(data)
@@ -274,14 +280,21 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
         predicted = self.predict(X)
         return 1 - self._answers(y).kendall_distance(predicted, sample_weight)
 
-    def utility(self, options: Any) -> Floats:
+    def utility(self, options: Any, *, guesses: Guessing = "warn") -> Floats:
         """Return one number for each row of plain, unsuffixed columns. More is better."""
         check_is_fitted(self)
         table = self.reader_.option_table(options)
-        return self._utility(table, self._user_codes(self.reader_.users(table), len(table))[1])
+        users = self._user_codes(self.reader_.users(table), len(table))[1]
+        encoded = self.reader_.options_to_rank(table, self.model_, users, guesses)
+        return self.model_.utility(encoded, users)
 
     def rank(
-        self, options: Any, query: str | None = None, *, available: Availability = None
+        self,
+        options: Any,
+        query: str | None = None,
+        *,
+        available: Availability = None,
+        guesses: Guessing = "warn",
     ) -> pd.DataFrame:
         """Return the same rows with `utility`, and `rank` and `probability` within each query.
 
@@ -290,16 +303,22 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
 
         `available` names a column of flags, or is found as in `pairs_from_choices`. An option that
         is not offered has no rank, and the probability 0.
+
+        A gap that training never had counts as the feature's worst value. Such gaps, and values far
+        beyond the training range, are named in a `GuessWarning`. `guesses="refuse"` raises
+        `GuessError`, and "average" takes the mean without a word.
         """
         check_is_fitted(self)
         table = fill_queries(self.reader_.option_table(options), query, self.user, self.context_)
         users, known_users = self._user_codes(self.reader_.users(table), len(table))
-        encoded = self.reader_.options(table)
-        utility = self.model_.utility(encoded, known_users)
         queries = np.zeros(len(table), dtype=int) if query is None else read_queries(table, query)
         offered = self.reader_.offered(table, available)
         # Query ids may restart for each user.
         slates = set_apart(combine_codes(queries, users), offered)
+        encoded = self.reader_.options_to_rank(
+            table, self.model_, known_users, guesses, slates, offered
+        )
+        utility = self.model_.utility(encoded, known_users)
         ranks = rank_in_groups(utility, set_apart(queries, offered) if query is None else slates)
         chances = slate_probabilities(self.model_, encoded, known_users, utility, slates)
         if offered is not None:
@@ -353,9 +372,6 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
     def _pairs(self, X: Any) -> tuple[Floats, Floats, Ints]:
         data = self._comparisons(X)
         return *self.reader_.sides(data), self._user_codes(data.users, len(data))[1]
-
-    def _utility(self, table: pd.DataFrame, users: Ints) -> Floats:
-        return self.model_.utility(self.reader_.options(table), users)
 
     def _user_codes(self, users: pd.Series | None, n_rows: int) -> tuple[Ints, Ints]:
         """Return each row's user as numbered in its table, and in `users_` or as NEW_USER."""

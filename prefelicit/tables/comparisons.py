@@ -15,6 +15,7 @@ from prefelicit.tables.headers import missing_columns
 from prefelicit.tables.ids import read_ids
 from prefelicit.tables.queries import combine_codes, ordered_codes
 from prefelicit.tables.roles import find_ids
+from prefelicit.tables.weights import as_counts
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,7 @@ class Comparisons:
     ) -> Self:
         """Add a first set of answers. Their scale is the grades of the rows that carry weight."""
         grades, binary = read_grades(y, scale)
-        weights = read_weights(sample_weight, len(self))
+        weights = as_counts(read_weights(sample_weight, len(self)))
         counted = grades if weights is None or len(grades) != len(self) else grades[weights > 0]
         return self.with_answers(Answers(grades, GradeScale.spanning(counted, binary)), weights)
 

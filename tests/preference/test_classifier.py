@@ -42,6 +42,7 @@ def test_a_grid_search_finds_the_basis_that_the_truth_needs():
 
 @pytest.mark.parametrize("classifier", ["logistic", "forest"])
 @pytest.mark.parametrize("basis", BASES, ids=str)
+@pytest.mark.filterwarnings("ignore:The model had to guess")
 def test_a_route_far_slower_than_any_seen_is_worse_still(basis, classifier):
     pairs = pairs_of(lambda x: -np.sqrt(x[0]) - x[1], 300, 2)
     model = PreferenceClassifier(basis, classifier=classifier).fit(*pairs)
