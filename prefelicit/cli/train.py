@@ -84,7 +84,7 @@ def command(path: Path | None, **flags: Any) -> None:
     config.text = (*config.text, *take_text_flags())
     if flags["dimension"] and {each.basis for each in config.candidates()} <= {"auto", "linear"}:
         raise ValueError("--dimension needs --basis polynomial, fourier, haar or spline.")
-    log = read_log(read_input(config.data, **config.reading()), config.columns())
+    log = read_log(read_input(config.data, **config.reading()), config.columns(), say)
     say(f"Read {len(log.comparisons):,} comparisons from {config.data}:")
     _tell_columns(log)
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from prefelicit.core.arrays import Ints, Mask
 from prefelicit.tables.errors import InputError, Setting
+from prefelicit.tables.ids import id_text
 from prefelicit.tables.queries import combine_codes, ordered_codes
 from prefelicit.tables.slates import Slates, count_below, read_slates
 
@@ -17,6 +18,7 @@ MAX_PAIRS = 20_000_000
 
 # With fewer groups than this, each may hold exactly one choice by coincidence.
 _MIN_QUERIES = 6
+_QUERIES_NAMED = 3
 
 
 def pairs_from_choices(
@@ -117,8 +119,9 @@ def pair_slates(
 
     index, user = pd.Index(log[roles["query"]].take(winner)), roles.get("user")
     columns = {} if user is None else {user: log[user].take(winner).set_axis(index)}
-    for name in features:
-        for suffix, rows in sides.items():
+    # All of a's columns come before b's, which is how an array without names is read.
+    for suffix, rows in sides.items():
+        for name in features:
             columns[f"{name}{suffix}"] = log[name].take(rows).set_axis(index)
     X = pd.DataFrame(columns, copy=False)
     X.attrs = {"queries": _count_queries(slates, n_best)}
@@ -180,17 +183,27 @@ def _count_queries(slates: Slates, n_best: np.ndarray) -> dict[str, int]:
     else:
         answered = several = np.zeros(len(n_best), dtype=bool)
         unanswered = "had no option above another"
-    counts = {
-        "total": len(n_best),
-        "no_choice": int(((n_best == 0) & ~answered).sum()),
-        "no_alternative": int(((n_best == 0) & answered).sum()),
-        "several_choices": int(several.sum()),
+    kinds = {
+        "no_choice": (n_best == 0) & ~answered,
+        "no_alternative": (n_best == 0) & answered,
+        "several_choices": several,
     }
     rules = {
         "no_choice": f"{unanswered} and gave no pairs",
         "no_alternative": "had nothing but chosen options and gave no pairs",
         "several_choices": "had several choices, each paired with every option passed over",
     }
-    if notes := [f"{counts[kind]:,} {rule}" for kind, rule in rules.items() if counts[kind]]:
+    notes = [
+        f"{which.sum():,} {rules[kind]} ({_name_queries(slates, which)})"
+        for kind, which in kinds.items()
+        if which.any()
+    ]
+    if notes:
         warnings.warn(f"Of {len(n_best):,} queries, {'; '.join(notes)}.", stacklevel=4)
-    return counts
+    return {"total": len(n_best)} | {kind: int(which.sum()) for kind, which in kinds.items()}
+
+
+def _name_queries(slates: Slates, which: Mask) -> str:
+    ids = slates.rows[slates.roles["query"]][which[slates.queries]].unique()
+    more = " and others" * (len(ids) > _QUERIES_NAMED)
+    return f"query {', '.join(map(id_text, ids[:_QUERIES_NAMED]))}{more}"

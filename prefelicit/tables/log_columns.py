@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Any
 
 import pandas as pd
@@ -12,6 +13,7 @@ from prefelicit.tables.headers import find_header, match_headers
 from prefelicit.tables.roles import find_roles
 from prefelicit.tables.slates import ANSWER_ROLES, find_availability
 from prefelicit.tables.twins import spellings
+from prefelicit.tables.winner_logs import VERDICTS, find_verdicts
 
 _LONG_ROLES = (*ANSWER_ROLES, "worst", "available", "option")
 
@@ -42,10 +44,17 @@ class LogColumns:
     scale: str = "auto"
     max_pairs: int = MAX_PAIRS
 
+    @property
+    def has_answers(self) -> bool:
+        """Whether a column of answers is named."""
+        return any(getattr(self, role) for role in ("outcome", *ANSWER_ROLES))
+
     def reading(self) -> dict[str, Any]:
         """Return the arguments of `read_table` that keep ids as typed and spare unused columns."""
         labels = [self.query or "query", self.user, self.outcome or "outcome"]
         marks = [*self.alternatives.values()] or self.suffixes
+        if marks is None and not self.has_answers:
+            marks = [*"ab012", "left", "right", *dict.fromkeys(chain(*VERDICTS)), *"wl"]
         as_text = spellings([self.option or "option", *self.ignore, *self.text], marks)
         roles = [self.chosen, "chosen", self.rank, self.relevance, self.worst, self.available]
         roles += [self.weight, self.position, self.time]
@@ -54,7 +63,10 @@ class LogColumns:
 
 
 def with_answers(table: pd.DataFrame, named: LogColumns) -> LogColumns:
-    """Name the column of answers, where it goes by the name "chosen" or "outcome"."""
+    """Name the column of answers, where it goes by the name "chosen" or "outcome".
+
+    A log whose headers tell the winner's features from the loser's needs none.
+    """
     per_option = [role for role in (*ANSWER_ROLES, "worst") if getattr(named, role)]
     if named.outcome and per_option:
         raise InputError("Give ", Setting(per_option[0]), " or ", Setting("outcome"), ", not both.")
@@ -63,6 +75,8 @@ def with_answers(table: pd.DataFrame, named: LogColumns) -> LogColumns:
     if named.worst:
         return replace(named, chosen=find_header(table.columns, "best") or "chosen")
     found = find_roles(table.columns, {}, optional=["chosen", "outcome"])
+    if not found and find_verdicts(list(table.columns)):
+        return named
     if len(found) != 1:
         raise InputError(
             "Say which column holds the answers: ",
@@ -77,7 +91,7 @@ def with_answers(table: pd.DataFrame, named: LogColumns) -> LogColumns:
 def find_log_roles(table: pd.DataFrame, named: LogColumns) -> dict[str, str]:
     """Return the header of each role that has one column."""
     names = {role: getattr(named, role) for role in ("query", "outcome", "user", "weight", "time")}
-    if named.outcome:
+    if named.outcome or not named.has_answers:
         if named.available:
             raise needs_alternatives(named.available)
         return find_roles(table.columns, names, optional=["query"])

@@ -13,7 +13,7 @@ from prefelicit.tables.account import AS_ASKED, Account, unused_roles, unused_us
 from prefelicit.tables.choices import pair_slates
 from prefelicit.tables.comparisons import Comparisons
 from prefelicit.tables.encoding import refuse_infinity
-from prefelicit.tables.errors import InputError, Setting
+from prefelicit.tables.errors import InputError, Setting, Tell
 from prefelicit.tables.features import Groups, find_groups
 from prefelicit.tables.headers import require_header
 from prefelicit.tables.log_columns import (
@@ -25,8 +25,9 @@ from prefelicit.tables.log_columns import (
 from prefelicit.tables.outcome_column import describe_outcomes, read_outcome_column
 from prefelicit.tables.pairs import PairLayout
 from prefelicit.tables.queries import combine_codes, ordered_codes
-from prefelicit.tables.slates import Slates, read_slates
-from prefelicit.tables.twins import find_sides
+from prefelicit.tables.slates import Slates, read_slates, warn
+from prefelicit.tables.survey_exports import survey_records
+from prefelicit.tables.twin_logs import find_twins, option_headers, usable_comparisons
 from prefelicit.tables.values import holds_flags, read_moments, read_row_weights, require_constant
 from prefelicit.tables.vocabulary import is_availability_header
 from prefelicit.tables.wide_logs import as_long_log, is_wide
@@ -66,22 +67,23 @@ class TrainingLog:
         return require_header(self.names, name, Setting(setting))
 
 
-def read_log(table: pd.DataFrame, named: LogColumns) -> TrainingLog:
-    """Read a table of one row per option, per comparison, or per query."""
+def read_log(table: pd.DataFrame, named: LogColumns, tell: Tell = warn) -> TrainingLog:
+    """Read a table of one row per option, comparison or query, and `tell` of rows left out."""
     account = Account(list(table.columns))
     named = with_answers(table, named)
     if is_wide(table, named):
-        table, named = as_long_log(table, named, account)
+        table, named = as_long_log(table, named, account, tell)
     roles = find_log_roles(table, named)
     rest = [header for header in table.columns if header not in roles.values()]
     user, query = roles.get("user"), roles.get("query")
-    if named.outcome:
-        slates, sides = None, find_sides(rest, named.suffixes)
-        groups = features.group_twins(rest, sides)
-        table, skipped = _answered(table, roles["outcome"])
+    if named.outcome or not named.has_answers:
+        slates = None
+        sides, groups = find_twins(rest, named)
+        labels = option_headers(groups, named.option)
+        table = usable_comparisons(table, roles.get("outcome"), groups, labels, tell)
         queries = _number_queries(table, query, user)
     else:
-        slates = _read_slates(table, roles, account)
+        slates = _read_slates(table, roles, account, tell)
         groups = {header: (header,) for header in rest}
         table, queries = slates.rows, slates.queries
 
@@ -108,10 +110,11 @@ def read_log(table: pd.DataFrame, named: LogColumns) -> TrainingLog:
         features.refuse_lone_twins(used, sides, named.keep)
         _refuse_twin_availability(table, used, named)
         X, rows = _side_by_side(table, used, user, query), np.arange(len(table))
-        outcomes, labels = table[roles["outcome"]], _option_labels(table, groups, named.option)
-        y = read_outcome_column(outcomes, sides, labels, named.answers, named.scale)
-        blanks = f"; {skipped:,} blank and skipped" if skipped else ""
-        account.note([roles["outcome"]], "outcome", describe_outcomes(outcomes, y) + blanks)
+        y = np.ones(len(table))  # unless a column says who won, a is the winner
+        if named.outcome:
+            outcomes, names = table[roles["outcome"]], [table[header] for header in labels]
+            y = read_outcome_column(outcomes, sides, names, named.answers, named.scale)
+            account.note([roles["outcome"]], "outcome", describe_outcomes(outcomes, y))
     comparisons = Comparisons.of(X, user)
     if "time" in roles:
         moments = read_moments(table[roles["time"]])
@@ -145,10 +148,12 @@ def read_log(table: pd.DataFrame, named: LogColumns) -> TrainingLog:
     )
 
 
-def _read_slates(table: pd.DataFrame, roles: dict[str, str], account: Account) -> Slates:
+def _read_slates(
+    table: pd.DataFrame, roles: dict[str, str], account: Account, tell: Tell
+) -> Slates:
     arguments: dict[str, Any] = {"available": False} | roles
     arguments.pop("time", None)
-    slates = read_slates(table, **arguments)
+    slates = read_slates(table, **arguments, tell=tell)
     if "chosen" in roles and slates.answer != "chosen":
         account.note([roles["chosen"]], "ignored", "another answer")
     if "available" in roles:
@@ -176,7 +181,7 @@ def _unused(
     wanted = find_groups(groups, named.features, "features")
     wanted |= find_groups(groups, named.keep, "keep")
     wanted |= {position} if position else set()
-    reasons = {}
+    records, reasons = survey_records(groups), {}
     for name, headers in groups.items():
         if name in ignored or (named.features and name not in wanted):
             reasons[name] = AS_ASKED
@@ -184,23 +189,11 @@ def _unused(
             continue
         elif name in labels:
             reasons[name] = "an id or label"
+        elif name in records:
+            reasons[name] = "the survey tool's own record"
         elif reason := features.why_no_feature(name, [table[each] for each in headers], queries):
             reasons[name] = reason
     return reasons
-
-
-def _option_labels(table: pd.DataFrame, groups: Groups, option: str | None) -> list[pd.Series]:
-    """Return the two columns that name option a and option b, or none."""
-    found = find_groups(groups, [option or "option"], option and "option")
-    labels = [table[header] for name in found for header in groups[name]]
-    return labels if len(labels) == 2 else []
-
-
-def _answered(table: pd.DataFrame, outcome: str) -> tuple[pd.DataFrame, int]:
-    blank = table[outcome].isna()
-    if blank.all():
-        raise InputError(f"The column {outcome!r} is blank in every row.", column=outcome)
-    return table[~blank], int(blank.sum())
 
 
 def _number_queries(table: pd.DataFrame, query: str | None, user: str | None) -> Ints:
@@ -214,9 +207,10 @@ def _side_by_side(
     table: pd.DataFrame, used: Groups, user: str | None, query: str | None
 ) -> pd.DataFrame:
     names = {user: user} if user else {}
-    for name, headers in used.items():
-        suffixes = _SUFFIXES if len(headers) == 2 else ("",)
-        names |= {header: name + suffix for header, suffix in zip(headers, suffixes, strict=True)}
+    twins = {name: headers for name, headers in used.items() if len(headers) == 2}
+    for side, suffix in enumerate(_SUFFIXES):
+        names |= {headers[side]: name + suffix for name, headers in twins.items()}
+    names |= {headers[0]: name for name, headers in used.items() if name not in twins}
     X = table[list(names)].rename(columns=names)
     if query is None:
         return X

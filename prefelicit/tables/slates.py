@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from prefelicit.core.arrays import Floats, Ints, Mask
-from prefelicit.tables.errors import InputError, Setting
+from prefelicit.tables.errors import InputError, Part, Setting, Tell, join_parts
 from prefelicit.tables.frames import as_pandas, refuse_repeated_headers
 from prefelicit.tables.headers import header_key
 from prefelicit.tables.merged_cells import fill_users
 from prefelicit.tables.queries import combine_codes, ordered_codes
 from prefelicit.tables.roles import find_roles
+from prefelicit.tables.unusable import leave_out
 from prefelicit.tables.values import (
     holds_flags,
     read_flags,
@@ -60,6 +61,11 @@ class Slates:
         return next(role for role in ANSWER_ROLES if role in self.roles)
 
 
+def warn(*message: Part) -> None:
+    """Tell a Python caller of the rows that were left out."""
+    warnings.warn(join_parts(message), stacklevel=2)
+
+
 def read_slates(
     log: Any,
     query: Hashable = "query",
@@ -72,6 +78,7 @@ def read_slates(
     relevance: Hashable = None,
     worst: Hashable = None,
     weight: Hashable = None,
+    tell: Tell = warn,
 ) -> Slates:
     """Read a log's queries and answers. The arguments are those of `pairs_from_choices`."""
     log = as_pandas(log)
@@ -89,16 +96,20 @@ def read_slates(
         advice = Setting("available", False)
         warnings.warn(f"{found!r} is read as availability; {advice} keeps it.", stacklevel=3)
 
+    log = leave_out(log, {f"a blank {roles['query']!r}": log[roles["query"]].isna()}, tell)
     if "user" in roles:
         log = _with_users(log, roles["query"], roles["user"])
     rows = _offered(log, roles) if "available" in roles else log
     queries = _number_queries(rows, roles["query"], roles.get("user"))
+    n_unavailable, gains = len(log) - len(rows), _read_gains(rows, roles, queries)
+    if (blank := np.isnan(gains)).any():
+        rows = leave_out(rows, {"no answer, in a query that was answered": blank}, tell)
+        gains, queries = gains[~blank], ordered_codes(queries[~blank])
     weights = None
     if "weight" in roles:
         weights = read_row_weights(rows[roles["weight"]])
         require_constant(rows[roles["weight"]], weights, queries)
-    gains = _read_gains(rows, roles, queries)
-    return Slates(rows, roles, queries, gains, weights, len(log) - len(rows))
+    return Slates(rows, roles, queries, gains, weights, n_unavailable)
 
 
 def find_availability(table: pd.DataFrame, headers: Iterable[Any]) -> Any:
@@ -166,43 +177,42 @@ def _with_users(log: pd.DataFrame, query: Hashable, user: Hashable) -> pd.DataFr
     if not log[user].hasnans:
         return log
     log = log.copy(deep=False)
-    log[user] = fill_users(log[user], _number_queries(log, query, None))
+    log[user] = fill_users(log[user], ordered_codes(log[query]))
     return log
 
 
 def _number_queries(log: pd.DataFrame, query: Hashable, user: Hashable | None) -> Ints:
     queries = ordered_codes(log[query])
-    refuse_rows(log[query], queries < 0, "is blank", "Every option needs its query.")
     return queries if user is None else combine_codes(queries, ordered_codes(log[user]))
 
 
 def _read_gains(rows: pd.DataFrame, roles: dict[str, Any], queries: Ints) -> Floats:
+    """Return NaN for a blank whose meaning is unknown."""
     if "rank" in roles:
         ranks = read_numbers(column := rows[roles["rank"]])
         advice = "The best rank is 1, and an option that was not ranked is left blank."
         refuse_rows(column, ranks < 1, "is below 1", advice)
         return count_below(queries, np.where(np.isnan(ranks), -np.inf, -ranks)).astype(float)
     if "relevance" in roles:
-        grades = read_numbers(column := rows[roles["relevance"]])
-        if (grades <= 0).any():
-            _refuse_blanks(column, np.isnan(grades), queries, "Grade that option")
-        return np.nan_to_num(grades)
+        grades = read_numbers(rows[roles["relevance"]])
+        unknown = _among_answers(np.isnan(grades), queries) & (grades <= 0).any()
+        return np.where(unknown, np.nan, np.nan_to_num(grades))
     best = _read_picks(rows[roles["chosen"]], queries)
     if "worst" not in roles:
-        return best.astype(float)
+        return best
     worst = _read_picks(column := rows[roles["worst"]], queries)
-    refuse_rows(column, best & worst, "marks the best option", "No option can be both.")
-    return 1.0 + best - worst
+    refuse_rows(column, best + worst == 2, "marks the best option", "No option can be both.")
+    return 1 + best - worst
 
 
-def _read_picks(column: pd.Series, queries: Ints) -> Mask:
+def _read_picks(column: pd.Series, queries: Ints) -> Floats:
+    """Return 1 and 0. A blank is 0 in a column that marks only the picks, and otherwise unknown."""
     picked, blank = read_flags(column)
-    if not (picked | blank).all():
-        _refuse_blanks(column, blank, queries, "Say whether that option was chosen")
-    return picked
+    if (picked | blank).all() or not blank.any():
+        return picked.astype(float)
+    return np.where(_among_answers(blank, queries), np.nan, picked)
 
 
-def _refuse_blanks(column: pd.Series, blank: Mask, queries: Ints, advice: str) -> None:
-    """Refuse a blank, unless its whole query went unanswered."""
-    answered = np.bincount(queries, ~blank) > 0
-    refuse_rows(column, blank & answered[queries], "is blank", f"{advice}, or remove its row.")
+def _among_answers(blank: Mask, queries: Ints) -> Mask:
+    """Return the blanks, but for those of a query that went wholly unanswered."""
+    return blank & (np.bincount(queries, ~blank) > 0)[queries]

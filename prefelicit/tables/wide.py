@@ -1,6 +1,5 @@
 """From a wide log, with all of a query's options in one row, to one row per option."""
 
-import warnings
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -16,12 +15,13 @@ from prefelicit.tables.alternatives import (
     guess_alternatives,
     refuse_doubtful,
 )
-from prefelicit.tables.errors import InputError, Setting
+from prefelicit.tables.errors import InputError, Setting, Tell
 from prefelicit.tables.frames import as_pandas, refuse_repeated_headers
 from prefelicit.tables.headers import header_key, require_header
 from prefelicit.tables.ids import id_text, read_ids
-from prefelicit.tables.slates import find_availability
+from prefelicit.tables.slates import find_availability, warn
 from prefelicit.tables.times import holds_times, minutes
+from prefelicit.tables.unusable import leave_out
 from prefelicit.tables.values import read_flags, refuse_rows
 from prefelicit.tables.vocabulary import OPT_OUTS
 from prefelicit.tables.wording import first_few
@@ -42,16 +42,13 @@ class Reshaped:
     attributes : the headers that each stacked column came from.
     alternatives : the option of each outcome code.
     available : the stem that said which options were offered.
-    unknown : the outcomes that name no option.
-    n_unanswered, n_unavailable : how many rows, and how many options of the others, were left out.
+    n_unavailable : how many options were not offered.
     """
 
     rows: pd.DataFrame
     attributes: Attributes
     alternatives: dict[str, str]
     available: str | None
-    unknown: list[str]
-    n_unanswered: int
     n_unavailable: int
 
 
@@ -106,11 +103,7 @@ def choices_from_wide(
         outcome = require_header(table.columns, outcome, Setting("outcome"))
     context = [context] if isinstance(context, str) else context
     plain = [require_header(table.columns, name, Setting("context")) for name in context]
-    wide = reshape(table, outcome, alternatives, available, plain)
-    if wide.n_unanswered:
-        message = f"{wide.n_unanswered:,} of {len(table):,} rows name no option, and are left out."
-        warnings.warn(message, stacklevel=2)
-    return wide.rows.reset_index(drop=True)
+    return reshape(table, outcome, alternatives, available, plain).rows.reset_index(drop=True)
 
 
 def reshape(
@@ -119,6 +112,7 @@ def reshape(
     alternatives: Mapping[Any, str] | Sequence[str] | None,
     available: str | Literal[False] | None,
     plain: Sequence[Hashable],
+    tell: Tell = warn,
 ) -> Reshaped:
     """Do the work of `choices_from_wide`. The headers in `plain` belong to no option."""
     if not len(table):
@@ -149,6 +143,7 @@ def reshape(
     if outcome is not None:
         picks = _read_picks(table[outcome], codes, guessed=not alternatives)
         made["chosen"], answered = picks[source] == option, picks >= 0
+        _tell_unanswered(table[outcome], answered, tell)
     offered = np.zeros((len(table), len(names)), dtype=bool)
     offered[answered] = _offered(table[answered], attributes, names, stem)
     if outcome is not None:
@@ -168,15 +163,22 @@ def reshape(
             "Rename it, or leave it out.",
             column=name,
         )
-    unknown = [] if outcome is None else labels_of(table[outcome][~answered])
-    counts = int((~answered).sum()), int((~offered[answered]).sum())
-    return Reshaped(rows, attributes, codes, stem, unknown, *counts)
+    return Reshaped(rows, attributes, codes, stem, int((~offered[answered]).sum()))
 
 
 def labels_of(outcomes: pd.Series) -> list[str]:
     """Return the distinct outcomes as text, commonest first."""
     codes, labels = read_ids(outcomes)
     return [labels[code] for code in np.argsort(-np.bincount(codes[codes >= 0]), kind="stable")]
+
+
+def _tell_unanswered(outcomes: pd.Series, answered: Mask, tell: Tell) -> None:
+    unknown = first_few(map(repr, labels_of(outcomes[~answered])))
+    faults = {
+        "no outcome": read_ids(outcomes)[0] < 0,
+        f"the outcome {unknown}, which names no option": ~answered,
+    }
+    leave_out(outcomes.to_frame(), faults, tell)
 
 
 def _listed_codes(alternatives: Mapping[Any, str] | Sequence[str]) -> dict[str, str]:

@@ -6,7 +6,7 @@ import pandas as pd
 
 from prefelicit.tables.account import AS_ASKED, Account
 from prefelicit.tables.alternatives import find_attributes, guess_alternatives
-from prefelicit.tables.errors import InputError, Setting
+from prefelicit.tables.errors import InputError, Setting, Tell
 from prefelicit.tables.headers import header_key, match_headers, require_header
 from prefelicit.tables.log_columns import LogColumns
 from prefelicit.tables.roles import find_roles
@@ -39,7 +39,7 @@ def is_wide(table: pd.DataFrame, named: LogColumns) -> bool:
 
 
 def as_long_log(
-    table: pd.DataFrame, named: LogColumns, account: Account
+    table: pd.DataFrame, named: LogColumns, account: Account, tell: Tell
 ) -> tuple[pd.DataFrame, LogColumns]:
     """Return a wide log with one row per option, and the settings that read it."""
     roles = find_roles(table.columns, {"outcome": named.outcome, "query": named.query}, ["query"])
@@ -52,7 +52,7 @@ def as_long_log(
     table = table.drop(columns=[*{*ignored.values(), query} - {None, outcome}])
     singles = filter(None, [named.user, named.weight, named.time, *named.keep, *named.features])
     plain = list(match_headers(table.columns, singles).values())
-    wide = reshape(table, outcome, named.alternatives, named.available, plain)
+    wide = reshape(table, outcome, named.alternatives, named.available, plain, tell)
     if not named.alternatives:
         _refuse_unread_numbers(wide, named)
     _describe(wide, outcome, account)
@@ -89,9 +89,6 @@ def _describe(wide: Reshaped, outcome: str | None, account: Account) -> None:
     if outcome:
         meanings = [c if c == name else f"{c} = {name}" for c, name in wide.alternatives.items()]
         notes = [first_few(meanings, 10)]
-        if wide.n_unanswered:
-            unknown = f" ({first_few(map(repr, wide.unknown))})" if wide.unknown else ""
-            notes.append(f"{wide.n_unanswered:,} rows name no option{unknown} and are left out")
         if wide.n_unavailable and not wide.available:
             notes.append(f"{absent}, being blank")
         account.note([outcome], "outcome", "; ".join(notes))

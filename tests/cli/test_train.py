@@ -109,7 +109,9 @@ def test_a_few_answers_from_ask_train_without_flags():
     Path("answers.csv").write_text(
         "option_a,option_b,outcome,time_a,time_b\nx,y,a,10,30\ny,z,tie,30,31\nx,z,,10,31\n"
     )
-    assert "a = a won, tie = tie; 1 blank" in train("answers.csv --out m --no-track").stderr
+    said = train("answers.csv --out m --no-track").stderr
+    assert "a = a won, tie = tie" in said
+    assert "1 with no outcome (row 4)" in said
     fast, slow = load("m").utility(pd.DataFrame({"time": [10, 30]}))
     assert fast > slow
 

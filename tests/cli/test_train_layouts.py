@@ -50,6 +50,7 @@ def lead(model, category, first, second):
             ["alternative"],
         ),
         ("three_options_numbered", "--outcome choice", {"time": -0.0417, "cost": -0.406}, []),
+        ("winner_loser_features", "", {"time": -0.0648, "cost": -0.203}, []),
         ("ranked_options", "--rank place", {"time": -0.0460, "cost": -0.261}, []),
         ("graded_relevance", "--relevance relevance", {"time": -0.0460, "cost": -0.261}, []),
     ],
@@ -90,7 +91,7 @@ def test_a_model_of_a_wide_log_ranks_options_by_their_names():
 def test_swissmetro_trains_as_published(reference_data):
     model, said = train(reference_data / "published/swissmetro.dat", SWISSMETRO)
     assert model.features_ == ["alternative", "TT", "CO", "HE", "SEATS"]
-    assert "9 rows name no option ('0')" in said
+    assert "9 with the outcome '0', which names no option" in said
     assert max(slopes(model, "TT", "HE")) < 0
 
 

@@ -25,7 +25,7 @@ def pair_up(log, **settings):
 
 def test_user_stays_single_and_all_else_is_paired():
     X, y = pair_up(small_log())
-    assert list(X.columns) == ["user", "time_a", "time_b", "mode_a", "mode_b"]
+    assert list(X.columns) == ["user", "time_a", "mode_a", "time_b", "mode_b"]
     assert list(X.index) == ["q1", "q1", "q2"]
     assert X.index.name == "query"
     assert X["mode_a"].dtype == "category"
@@ -120,15 +120,28 @@ def test_too_many_pairs_are_refused_before_they_are_made():
         (small_log().drop(columns=["time", "mode"]), "no feature columns"),
         (small_log().rename(columns={"mode": "time"}), "'time' appears twice"),
         (small_log(chosen=[0, 2, 0, 0, 1]), "'chosen' holds '2' in row 1"),
-        (small_log(chosen=[0, 1, None, 0, 1]), "'chosen' is blank in row 2"),
         (small_log(chosen=[0] * 5), "No query has both"),
-        (small_log(query=["q1", "q1", "q1", None, "q2"]), "'query' is blank in row 3"),
+        (small_log(query=["q1", None, None, "q2", None]), "3 with a blank 'query'"),
         (small_log(user=["ann", "cy", None, "bo", "bo"], query=["q1"] * 5), "'user' is blank"),
     ],
 )
 def test_mistakes_name_their_place(log, message):
     with pytest.raises(ValueError, match=message):
         pair_up(log)
+
+
+@pytest.mark.parametrize(
+    ("columns", "roles"),
+    [
+        ({"chosen": [0, 1, None, 0, 1]}, {}),
+        ({"query": ["q1", "q1", None, "q2", "q2"]}, {}),
+        ({"grade": [0, 2, None, 1, 2]}, {"relevance": "grade"}),
+    ],
+)
+def test_a_row_without_its_query_or_answer_is_left_out(columns, roles):
+    with pytest.warns(UserWarning, match=r"Left out 1 of 5 rows: .*\(row 2\)"):
+        X, _ = pair_up(small_log(**columns), **roles)
+    pd.testing.assert_frame_equal(X, pair_up(small_log(**columns).drop(index=2), **roles)[0])
 
 
 def winners_and_losers(X, y, name="row"):
@@ -165,7 +178,7 @@ def test_a_best_worst_task_leaves_the_middle_options_uncompared():
 
 def test_the_choice_is_no_feature_of_a_ranking():
     X, _ = pair_up(small_log(place=[2, 1, 3, 2, 1]), rank="place")
-    assert list(X.columns) == ["user", "time_a", "time_b", "mode_a", "mode_b"]
+    assert list(X.columns) == ["user", "time_a", "mode_a", "time_b", "mode_b"]
 
 
 def test_unavailable_rows_were_not_offered():
@@ -191,7 +204,6 @@ def test_a_weight_stays_one_column():
         ("available", [1, 1, None, 1, 1], "'c' is blank in row 2"),
         ("rank", [1, 2, 0, 1, 2], "'c' is below 1 in row 2"),
         ("rank", [1, 2, "last", 1, 2], "'c' holds 'last' in row 2"),
-        ("relevance", [0, 2, None, 1, 2], "'c' is blank in row 2"),
         ("worst", [0, 1, 0, 1, 0], "'c' marks the best option in row 1"),
         ("weight", [1, 1, 2, 1, 1], "'c' changes within a query in row 2"),
         ("weight", [1, 1, 1, -1, -1], "'c' holds '-1' in row 3"),

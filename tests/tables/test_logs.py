@@ -11,10 +11,10 @@ from prefelicit.tables.outcomes import ANSWER_WORDS
 TIMES = ["30,20,4,6", "25,40,5,3", "10,15,9,2"]
 
 
-def read(text, /, **settings):
+def read(text, /, tell=lambda *_: None, **settings):
     named = LogColumns(**settings)
     table = read_table(io.BytesIO(text.encode()), row_numbers=True, **named.reading())
-    return read_log(table, named)
+    return read_log(table, named, tell)
 
 
 def wide(outcomes, header="time_a,time_b,cost_a,cost_b"):
@@ -44,8 +44,8 @@ def roles(data):
 )
 def test_usual_marks_of_the_sides_give_the_same_comparisons(header, outcomes):
     data = read(wide(outcomes, header))
-    assert list(data.comparisons.options.columns) == ["time_a", "time_b", "cost_a", "cost_b"]
-    assert data.comparisons.options.iloc[0].tolist() == [30, 20, 4, 6]
+    assert list(data.comparisons.options.columns) == ["time_a", "cost_a", "time_b", "cost_b"]
+    assert data.comparisons.options.iloc[0].tolist() == [30, 4, 20, 6]
     assert data.comparisons.y.tolist() == [-1, 1, 1]
 
 
@@ -173,7 +173,7 @@ def test_weights_times_and_queries_stay_with_their_pairs():
     lines = long_log(w=queries, day=days, slot=[1, 2, 3] * 12).splitlines()
     log = read("\n".join([lines[0], *lines[:0:-1]]), weight="w", time="day", position="SLOT")
     data, expected = log.comparisons, np.repeat(np.arange(1, 12), 2).tolist()
-    assert list(data.options.columns) == ["cost_a", "cost_b", "slot_a", "slot_b"]
+    assert list(data.options.columns) == ["cost_a", "slot_a", "cost_b", "slot_b"]
     assert data.weights.tolist() == log.pair_queries.tolist() == expected
     assert (data.time.dt.day - 1).tolist() == expected
     assert (log.position, roles(log)["slot"]) == ("slot", "position")
@@ -230,3 +230,43 @@ def test_a_wide_log_may_hold_a_rank_for_each_option():
 def test_mistakes_in_the_other_roles(text, settings, message):
     with pytest.raises(ValueError, match=message):
         read(text, **settings)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "winner_time,loser_time,winner_cost,loser_cost",
+        "time (Winner),time (Loser),costWinner,costLoser",
+        "time_chosen,time_rejected,cost_chosen,cost_rejected",
+        "winner_time,loser_time,w_cost,l_cost",
+    ],
+)
+def test_headers_may_say_which_option_won(header):
+    rows = [f"{row},{names}" for row, names in zip(TIMES, ["x,y", "y,z", "x,z"], strict=True)]
+    names = "winner,loser" if "chosen" not in header else "option_chosen,option_rejected"
+    found = read("\n".join([f"{header},{names}", *rows])).comparisons
+    pd.testing.assert_frame_equal(found.options, read(wide("aaa")).comparisons.options)
+    assert found.y.tolist() == [1, 1, 1]
+
+
+def test_unusable_comparisons_are_left_out_and_named():
+    header, said = "option_a,option_b,t_a,t_b,c_a,c_b,pick\n", []
+    text = header + "x,y,1,2,3,4,1\nx,x,1,1,3,3,2\nx,x,1,2,3,3,2\n,,,,,,1\nx,y,1,2,3,4,\n"
+    found = read(text + "y,z,2,1,4,4,1\n" * 2, lambda *parts: said.extend(parts), outcome="pick")
+    assert found.comparisons.options.index.tolist() == [2, 4, 7, 8]
+    assert "".join(map(str, said)) == (
+        "Left out 3 of 7 rows: 1 with no outcome (row 6); 1 with no options (row 5); "
+        "1 with an option against itself (row 3)."
+    )
+
+
+def test_only_skipped_questions_may_leave_many_outcomes_blank():
+    rows = "x,y,1,2,a\nx,z,3,1,b\n" + "y,z,2,1,\n" * 5
+    assert len(read("option_a,option_b,t_a,t_b,outcome\n" + rows).comparisons) == 2
+    with pytest.raises(ValueError, match="5 of 7 rows cannot be used"):
+        read("line_a,line_b,t_a,t_b,outcome\n" + rows)
+
+
+def test_a_survey_tools_own_columns_are_no_context():
+    text = "Progress,Finished,ResponseId,age,t_a,t_b,Q1\n100,1,R_1,30,1,2,1\n80,0,R_2,41,4,3,2"
+    assert read(text, outcome="Q1").names == ["t", "age"]

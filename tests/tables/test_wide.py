@@ -72,7 +72,7 @@ def test_unavailable_options_are_left_out(more, settings):
 def test_a_rare_code_that_names_no_option_leaves_its_row_out():
     table = pd.concat([wide(outcomes=[1.0, 2.0, 3.0])] * 10, ignore_index=True)
     table.loc[[4, 7], "pick"] = [0, np.nan]
-    with pytest.warns(UserWarning, match="2 of 30 rows name no option"):
+    with pytest.warns(UserWarning, match="Left out 2 of 30 rows"):
         long = choices_from_wide(table, "pick", {1: "car", 2: "bus", 3: "rail"})
     assert set(range(30)) - set(long["query"]) == {4, 7}
 

@@ -45,6 +45,8 @@ def train(log: TrainingLog, config: TrainConfig, tell: Tell) -> Training:
     test = run_test() if len(candidates) > 1 else HeldOutTest()
     tell("Fitting on all comparisons.")
     model = clone(candidates[test.best]).fit(data.options, data.y, data.weights)
+    # The log's grades were signed. Later answers are read on the fitted scale, which may lack ties.
+    model.set_params(scale="auto")
     if len(candidates) == 1:
         try:
             test = run_test()
