@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import warnings
+from io import BytesIO
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from prefelicit.cli.inputs import (
     TABLE,
+    list_option,
     load_model,
     naming_rows,
     read_input,
@@ -21,6 +24,8 @@ from prefelicit.tables.wording import first_few
 if TYPE_CHECKING:
     import pandas as pd
 
+    from prefelicit.tables.wide_options import WideOptions
+
 _RESULTS = ("utility", "rank", "probability")
 
 
@@ -30,6 +35,10 @@ _RESULTS = ("utility", "rank", "probability")
 @click.option("--query", metavar="COLUMN", help="Rank within each value of this column.")
 @click.option("--user", metavar="COLUMN", help="Who is asking, if not named as in training.")
 @click.option("--available", metavar="COLUMN", help="0 or no where an option is not offered.")
+@list_option("--alternatives", "Several options in a row: their names, if not found.", "NAME,...")
+@click.option(
+    "--strict", is_flag=True, help="Refuse gaps that training never had, and far-off values."
+)
 @click.option("--explain", is_flag=True, help="Add each feature's part in a row's lead or lag.")
 @click.option("--trust", metavar="CLASS", multiple=True, help="Load this class of your own.")
 @reading_options
@@ -39,6 +48,8 @@ def command(
     query: str | None,
     user: str | None,
     available: str | None,
+    alternatives: list[str],
+    strict: bool,
     explain: bool,
     trust: tuple[str, ...],
 ) -> None:
@@ -46,36 +57,77 @@ def command(
 
     OPTIONS has one row per option, with the features that the model was trained on. The same
     rows are printed with their `utility`, their `rank`, where 1 is the best, and their
-    `probability` of being chosen.
+    `probability` of being chosen. A row that holds several options, as time_car and time_bus
+    do, is a query of its own, and each of its options is printed as a row.
     """
+    import pandas as pd
+
     from prefelicit.tables.headers import match_headers
     from prefelicit.tables.roles import find_roles, suggested_columns
 
     model = load_classifier(model_path, trust)
     if user and model.user is None:
         raise ValueError("This model was trained without --user, so it has no personal tastes.")
-    names = [*model.features_, *model.context_]
-    labels = [query, user or model.user, *model.categories_]
-    table = read_input(options, text=labels, used=names, unused_as_text=True)
+    reading = {
+        "text": [*filter(None, [query, user or model.user]), *model.categories_],
+        "used": [*model.features_, *model.context_],
+    }
+    table, wide = _read_options(options, model, reading, alternatives)
+    labels = table.index
+    if wide:
+        table, label = wide.one_a_row(table, model.features_, available, say)
+        query, available, labels = "query", None, pd.Index(table[label])
+    elif not query and (unused := suggested_columns(table.columns, "query")):
+        advice = Setting("query", unused[0])
+        say("All rows are ranked together. To rank within each query, add ", advice, ".")
 
     roles = find_roles(table.columns, {"user": user})
     known = table.assign(**{model.user: table[roles["user"]]}) if user else table
-    if not query and (unused := suggested_columns(table.columns, "query")):
-        advice = Setting("query", unused[0])
-        say("All rows are ranked together. To rank within each query, add ", advice, ".")
+    settings = {"query": query, "available": available}
     with naming_rows(table):
-        results = model.rank(known, query=query, available=available)[list(_RESULTS)]
-        if explain:
-            parts = model.explain(known, query=query, available=available)
-            names_shown = ["against_row", *(f"{name}_part" for name in parts.columns[1:])]
-            results = results.join(parts.set_axis(names_shown, axis=1))
+        ranked = model.rank(known, **settings, guesses="refuse" if strict else "warn")
+    results = ranked[list(_RESULTS)].reset_index(drop=True)
+    if explain:
+        against = "against" if wide else "against_row"
+        results = results.join(_parts(model, known.set_axis(labels), against, settings))
     _tell_of_new_users(model, known)
     tell_of_new_levels(model, known)
     # Replace the results of an earlier ranking, but keep such columns if they are inputs.
-    read = match_headers(table.columns, filter(None, [*names, *labels])).values()
+    read = match_headers(table.columns, [*reading["used"], *reading["text"]]).values()
     kept = {name: f"{name}_given" for name in results if name in read}
     rows = table.rename(columns=kept).drop(columns=list(results), errors="ignore")
-    print_table(rows.join(results))
+    print_table(rows.reset_index(drop=True).join(results))
+
+
+def _read_options(
+    path: str, model: Any, reading: dict[str, Any], alternatives: list[str]
+) -> tuple[pd.DataFrame, WideOptions | None]:
+    """Return the table, and its layout if each row holds several options."""
+    from prefelicit.tables.wide_options import WideOptions
+
+    piped = click.open_file("-", "rb").read() if path == "-" else None
+
+    def read(settings: dict[str, Any]) -> pd.DataFrame:
+        source = path if piped is None else BytesIO(piped)
+        return read_input(source, **settings, unused_as_text=True)
+
+    table = read(reading)
+    # As for `train`, an option may be given as CODE=NAME.
+    listed = [each.rpartition("=")[2].strip() for each in alternatives]
+    headers = list(table.columns)
+    others = [name for name in (*reading["used"], *reading["text"]) if name not in model.features_]
+    if wide := WideOptions.find(headers, model.features_, others, model.categories_, listed):
+        table = read(wide.reading(headers, reading))
+    return table, wide
+
+
+def _parts(model: Any, options: pd.DataFrame, against: str, settings: Any) -> pd.DataFrame:
+    from prefelicit.preference.guesses import GuessWarning
+
+    with warnings.catch_warnings(action="ignore", category=GuessWarning):  # rank has told of them
+        parts = model.explain(options, **settings)
+    names = [against, *(f"{name}_part" for name in parts.columns[1:])]
+    return parts.set_axis(names, axis=1).reset_index(drop=True)
 
 
 def load_classifier(path: str, trusted: tuple[str, ...]) -> Any:

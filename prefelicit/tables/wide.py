@@ -39,6 +39,7 @@ class Reshaped:
 
     Attributes
     ----------
+    options : the name of each row's option.
     attributes : the headers that each stacked column came from.
     alternatives : the option of each outcome code.
     available : the stem that said which options were offered.
@@ -46,6 +47,7 @@ class Reshaped:
     """
 
     rows: pd.DataFrame
+    options: np.ndarray
     attributes: Attributes
     alternatives: dict[str, str]
     available: str | None
@@ -163,7 +165,8 @@ def reshape(
             "Rename it, or leave it out.",
             column=name,
         )
-    return Reshaped(rows, attributes, codes, stem, int((~offered[answered]).sum()))
+    options = np.array(names)[option[offered.ravel()]]
+    return Reshaped(rows, options, attributes, codes, stem, int((~offered[answered]).sum()))
 
 
 def labels_of(outcomes: pd.Series) -> list[str]:

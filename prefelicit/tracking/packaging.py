@@ -1,7 +1,7 @@
 """A fitted preference model as an MLflow model that runs where prefelicit is not installed."""
 
-import io
 import json
+import math
 import tempfile
 from collections.abc import Iterable
 from importlib.metadata import version
@@ -12,18 +12,20 @@ import pandas as pd
 from sklearn.utils.validation import check_is_fitted
 
 from prefelicit.files import save
-from prefelicit.tables.ids import id_text
+from prefelicit.tables.encoding import Variable
 from prefelicit.tracking import serving
 from prefelicit.tracking.store import import_mlflow
 
 # What loading and ranking import. Our own code travels with the model, since the name
 # "prefelicit" on a package index is not ours.
 REQUIREMENTS = (
+    "charset-normalizer",
     "mlflow",
     "narwhals",
     "numpy",
     "pandas",
     "pyarrow",
+    "python-calamine",
     "scikit-learn",
     "scipy",
     "skops",
@@ -60,64 +62,36 @@ def write_mlflow_model(
         save(model, data / serving.MODEL_FILE)
         (data / serving.SETTINGS_FILE).write_text(json.dumps({"query": query, "trusted": names}))
         # A class that the server would refuse to load is better refused now.
-        serving._load_pyfunc(str(data))
+        served = serving.load_served(data)
         mlflow.pyfunc.save_model(
             folder,
             loader_module=serving.__name__,
             data_path=str(data),
             code_paths=[str(Path(__file__).parent.parent), *code_paths],
             pip_requirements=[*pins, *requirements],
-            signature=_signature(model, query),
+            signature=_signature(served),
             input_example=_example(model, query),
             mlflow_model=mlflow.models.Model(**identity),
         )
 
 
-def _signature(model: Any, query: str) -> Any:
-    """Name the columns. MLflow's "double" refuses whole numbers and its "long" refuses fractions
-    and gaps, so a column takes any type unless its labels must be protected as text."""
+def _signature(served: serving.ServedModel) -> Any:
+    """Name the columns, of any type: MLflow's "double" refuses whole numbers, its "long" refuses
+    fractions and gaps, and its "string" refuses ids that are numbers."""
     from mlflow.models import ModelSignature
-    from mlflow.types.schema import AnyType, ColSpec, Schema
+    from mlflow.types.schema import AnyType, ColSpec, ParamSchema, ParamSpec, Schema
 
-    def column(name: str, labels: Iterable[str] = (), required: bool = True) -> Any:
-        return ColSpec("string" if _fragile(list(map(str, labels))) else AnyType(), name, required)
-
-    names = [*model.features_, *model.context_]
-    inputs = [
-        column(name, model.categories_.get(name, ()), name in model.features_) for name in names
+    inputs: list[Any] = [
+        ColSpec(AnyType(), name, required=name in served.model.features_)
+        for name in served.inputs()
     ]
-    # MLflow drops a column that the signature does not spell exactly. Without a word, a request
-    # that lost its user would get the population's ranking, and one that lost its query no ranks.
-    optional = {query: (), "av": (), "avail": (), "available": (), model.user: model.users_}
-    for name, labels in optional.items():
-        for header in _spellings(name) if name is not None else ():
-            if header not in names:
-                names.append(header)
-                inputs.append(column(header, labels, required=False))
     outputs: list[Any] = [
         ColSpec("double", "utility"),
         ColSpec("long", "rank", required=False),
         ColSpec("double", "probability", required=False),
     ]
-    return ModelSignature(Schema(inputs), Schema(outputs))
-
-
-def _spellings(name: str) -> list[str]:
-    return [name, name.lower(), name.capitalize(), name.title(), name.upper()]
-
-
-def _fragile(labels: list[str]) -> bool:
-    """Whether MLflow, left to guess the type of a CSV column, could respell a label (007, NA)."""
-    if not labels:
-        return False
-    texts = pd.Series(labels, dtype=object)
-    guessed = pd.read_csv(io.StringIO(texts.to_csv(index=False)), skip_blank_lines=False)
-    numeric = texts[pd.to_numeric(texts, errors="coerce").notna()]
-    return bool(
-        guessed.isna().any(axis=None)
-        or texts.isin(["true", "false", "TRUE", "FALSE"]).any()
-        or any(id_text(float(text)) != text for text in numeric)
-    )
+    params = ParamSchema([ParamSpec("strict", "boolean", default=False)])
+    return ModelSignature(Schema(inputs), Schema(outputs), params)
 
 
 def _example(model: Any, query: str) -> pd.DataFrame:
@@ -125,7 +99,20 @@ def _example(model: Any, query: str) -> pd.DataFrame:
     columns: dict[str, Any] = {query: ["example", "example"]}
     if model.user is not None:
         columns[model.user] = "new-user"
+    variables = {each.column: each for each in model.reader_.variables if not each.marks_gaps}
     for name in [*model.features_, *model.context_]:
-        levels = list(model.categories_.get(name, ()))
-        columns[name] = levels[0] if levels else [1.0, 2.0 if name in model.features_ else 1.0]
+        shares = [0.25, 0.75] if name in model.features_ else [0.5, 0.5]
+        columns[name] = [_made_up(variables.get(name), share) for share in shares]
     return pd.DataFrame(columns)
+
+
+def _made_up(variable: Variable | None, share: float) -> Any:
+    """Return the commonest level, or a round value about `share` of the way through the range."""
+    if variable is None:
+        return 1.0  # context that the model does not use
+    if variable.levels:
+        return variable.levels[0]
+    value = variable.low + share * variable.span
+    if variable.reads_dates:
+        return pd.Timestamp(value, unit="s").date().isoformat()
+    return round(value, 1 - math.floor(math.log10(variable.span)))

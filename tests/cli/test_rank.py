@@ -96,6 +96,7 @@ def test_levels_match_in_any_case_and_new_ones_are_mentioned(context_model_path,
     assert "New levels of 'weather' count as its average (1): snow" in messages
 
 
+@pytest.mark.filterwarnings("default:The model had to guess")
 def test_absent_context_is_named_and_may_be_left_empty(context_model_path, options):
     _, message = rank(context_model_path, options.drop(columns="purpose"))
     assert "needs the context 'purpose'" in message

@@ -51,6 +51,7 @@ def lead(model, category, first, second):
         ),
         ("three_options_numbered", "--outcome choice", {"time": -0.0417, "cost": -0.406}, []),
         ("winner_loser_features", "", {"time": -0.0648, "cost": -0.203}, []),
+        ("survey_extra_headers", "--outcome Q1", {"time": -0.0648, "cost": -0.203}, []),
         ("ranked_options", "--rank place", {"time": -0.0460, "cost": -0.261}, []),
         ("graded_relevance", "--relevance relevance", {"time": -0.0460, "cost": -0.261}, []),
     ],

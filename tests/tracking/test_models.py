@@ -19,7 +19,7 @@ from prefelicit.tracking.store import import_mlflow, quiet_mlflow
 SERVER = """
 import json, sys
 folder, requests = sys.argv[1], json.load(sys.stdin)
-absent = "charset_normalizer filelock openpyxl rich"
+absent = "filelock openpyxl rich"
 import mlflow.pyfunc.scoring_server as server
 sys.modules.update(dict.fromkeys(absent.split()))
 model = server.load_model_with_mlflow_config(folder)
@@ -55,6 +55,7 @@ def folder(model, tmp_path_factory):
     return folder
 
 
+@pytest.mark.filterwarnings("ignore:The model had to guess")
 def test_the_served_model_answers_as_the_fitted_one(log, model, folder, tmp_path):
     options = log.iloc[[0, 45, 1, 46, 90, 91]].reset_index(drop=True)
     options.loc[4:, "user"] = "newcomer"

@@ -71,7 +71,7 @@ class TrainConfig(RunSettings):
     text: Names = ()
     decimal: Literal[".", ","] | None = None
     sheet: str | None = None
-    header_row: pydantic.PositiveInt | None = None
+    header_row: pydantic.NonNegativeInt | None = None
     model: ModelSettings = ModelSettings()
     grid: list[dict[str, list[Any]]] = pydantic.Field(default_factory=list)
     held_out: Literal["both", "new", "known", "none"] = "both"
