@@ -79,6 +79,11 @@ def _codes(ctx: click.Context, option: click.Parameter, values: tuple[str, ...])
     return codes
 
 
+missing_option = list_option(
+    "--missing", "What stands for no result, such as 99 or absent.", "CODE,..."
+)
+
+
 def reading_options(command: Command) -> Command:
     """Add the options that settle how a file is read. They reach `read_input` by themselves."""
     options: dict[str, dict[str, Any]] = {

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from prefelicit.cli.inputs import TABLE, read_input, reading_options
+from prefelicit.cli.inputs import TABLE, missing_option, read_input, reading_options
 from prefelicit.cli.output import print_table, say
 from prefelicit.tables.errors import InputError
 
@@ -27,6 +27,7 @@ from prefelicit.tables.errors import InputError
 @click.option("--author", metavar="COLUMN", help="Whose project it is.  [default: author, if any]")
 @click.option("--score", metavar="COLUMN", help="Higher is better.  [default: score]")
 @click.option("--ignore", metavar="COLUMN", multiple=True, help="Leave this column out.")
+@missing_option
 @click.option(
     "--scale", nargs=2, type=float, metavar="LOW HIGH", help="Refuse scores beyond these."
 )
@@ -49,6 +50,7 @@ def command(
     data: str,
     show: str,
     ignore: tuple[str, ...],
+    missing: list[str],
     scale: tuple[float, float] | None,
     step: float | None,
     method: str,
@@ -74,7 +76,7 @@ def command(
     def read(**settings: Any) -> Any:
         return read_input(data if piped is None else BytesIO(piped), **settings)
 
-    scores = read_scores(read, columns, ignore, say)
+    scores = read_scores(read, columns, ignore, missing, say)
     stated = scale if scale is None or step is None else (*scale, step)
     try:
         check_typing(scores, scale_is_stated=scale is not None)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 from click.core import ParameterSource
 
-from prefelicit.cli.inputs import TABLE, naming_rows, read_input, reading_options
+from prefelicit.cli.inputs import TABLE, missing_option, naming_rows, read_input, reading_options
 from prefelicit.cli.output import as_flag, print_table, say
 from prefelicit.tables.errors import InputError, Setting
 
@@ -20,8 +20,9 @@ if TYPE_CHECKING:
 
 _RATIO_METHODS = ("ahp", "log-least-squares")
 _METHODS = ("model", "case-v", "edwards", "guilford", "krus-kennedy", "bradley-terry")
-_MODEL_ONLY = ("side", "judge", "link", "prior", "n_options", "level", "rank")
-_PAIR_FLAGS = ("a", "b", "outcome", "winner", "loser", "score_a", "score_b", "options", "scale")
+_MODEL_ONLY = ("side", "judge", "link", "prior", "n_options", "level", "rank", "advantage")
+_OUTCOME_FLAGS = ("outcome", "options", "scale")
+_PAIR_FLAGS = ("a", "b", "winner", "loser", "score_a", "score_b", "wins_a", *_OUTCOME_FLAGS)
 _RANKING_FLAGS = ("query", "item", "rank")
 _ROW_FLAGS = ("judge", "weight", "side")
 _NOT_A_MATRIX = "--n-judges is for a matrix of proportions. Rows take --weight."
@@ -33,6 +34,9 @@ _RULES = {
     "winner": ([], ["outcome", "score_a"]),
     "score_a": (["score_b"], ["outcome", "options", "scale"]),
     "score_b": (["score_a"], []),
+    "wins_a": (["wins_b"], [*_OUTCOME_FLAGS, "winner", "score_a"]),
+    "wins_b": (["wins_a"], []),
+    "ties": (["wins_a"], []),
     "margin": (["score_a"], []),
     "options": ([], ["scale"]),
     "matrix": ([], [*_PAIR_FLAGS, *_ROW_FLAGS]),
@@ -59,7 +63,7 @@ def _prior(ctx: click.Context, option: click.Parameter, value: str) -> float | s
 @click.argument("data", type=TABLE)
 @click.option("--a", metavar="COLUMN", help="One item of each comparison.")
 @click.option("--b", metavar="COLUMN", help="The other item.")
-@click.option("--outcome", metavar="COLUMN", help="Signed grades, words or the winner's name.")
+@click.option("--outcome", metavar="COLUMN", help="Grades, words, the winner or a's probability.")
 @click.option("--winner", metavar="COLUMN", help="With --loser, in place of the three above.")
 @click.option("--loser", metavar="COLUMN", help="The item that lost.")
 @click.option("--score-a", metavar="COLUMN", help="With --score-b, in place of --outcome.")
@@ -70,6 +74,9 @@ def _prior(ctx: click.Context, option: click.Parameter, value: str) -> float | s
     multiple=True,
     help="A lead in score from which a win counts one grade more. May be repeated.",
 )
+@click.option("--wins-a", metavar="COLUMN", help="With --wins-b, in place of --outcome.")
+@click.option("--wins-b", metavar="COLUMN", help="How often b beat a.")
+@click.option("--ties", metavar="COLUMN", help="With those two, how often they tied.")
 @click.option("--options", metavar="X,Y,...", help="The answers, from best for a to best for b.")
 @click.option(
     "--scale",
@@ -86,7 +93,19 @@ def _prior(ctx: click.Context, option: click.Parameter, value: str) -> float | s
     multiple=True,
     help="A side effect in a's favour, such as 1 at home. May be repeated.",
 )
-@click.option("--judge", metavar="COLUMN", help="Cluster the standard errors by this column.")
+@click.option("--advantage", is_flag=True, help="Fit a's constant lead, as at home or shown first.")
+@click.option(
+    "--judge",
+    metavar="COLUMN|none",
+    help="Cluster the standard errors by this.  [default: judge, user or respondent, if any]",
+)
+@missing_option
+@click.option(
+    "--max-left-out",
+    type=click.FloatRange(0, 1),
+    metavar="SHARE",
+    help="The share of rows that may be unusable, as when unplayed.  [default: 0.1]",
+)
 @click.option(
     "--method",
     type=_Method([*_METHODS, *_RATIO_METHODS]),
@@ -143,6 +162,7 @@ def command(
     link: str,
     prior: float | str | None,
     n_options: int | None,
+    advantage: bool,
     level: float,
     n_judges: float | None,
     report: Path | None,
@@ -165,16 +185,19 @@ def command(
 
         reports.check_report_path(report)
     _check_flags(layout)
+    layout = {name: value for name, value in layout.items() if value is not None}
     if method == "model":
-        model = PairedComparisonModel(link, n_options or "auto", prior, scale="signed")
-        (_fit_rankings if layout["rank"] else _fit_pairs)(model, data, layout, n_judges)
+        model = PairedComparisonModel(link, n_options or "auto", prior, "signed", advantage)
+        (_fit_rankings if "rank" in layout else _fit_pairs)(model, data, layout, n_judges)
         if (n_groups := model.groups_.max()) > 1:
             say(f"{n_groups:,} groups never met each other. Compare items only within a group.")
+        if model.n_judges_:
+            say(f"Standard errors allow for differences between the {model.n_judges_:,} judges.")
         table = model.leaderboard(level)
-        if len(model.coef_):
+        if len(model.coef_) or advantage:
             print_table(model.coef_table(level).reset_index(), err=True)
     else:
-        table = _classical(_read(data, layout, n_judges), method, n_judges)
+        table = _classical(_read(data, layout, n_judges, method), method, n_judges)
     warn_of_near_twins(sorted(map(str, table.index)), "The list of items")
     try:
         print_table(table.reset_index())
@@ -188,24 +211,37 @@ def command(
             say(f"Wrote {report}.")
 
 
-def _read(path: str, flags: dict[str, Any], n_judges: float | None) -> Matches | pd.DataFrame:
+def _read(
+    path: str, flags: dict[str, Any], n_judges: float | None, method: str = "model"
+) -> Matches | pd.DataFrame:
     """Return comparisons, or a matrix whose cells favour their row's item."""
-    from prefelicit.tables.matches import MatchColumns, holds_matrix, read_matches
-    from prefelicit.tables.matrix import as_matrix
+    from prefelicit.tables.match_columns import MatchColumns, holds_matrix
+    from prefelicit.tables.matches import read_matches, read_matrix_file
+    from prefelicit.tables.matrix import holds_ratios
 
-    flags = {name: value for name, value in flags.items() if name not in _RANKING_FLAGS}
-    if favoured := flags.pop("matrix"):
-        matrix = as_matrix(read_input(path, used=[]))
-        return matrix.T if favoured == "column" else matrix
-    options = flags.pop("options")
-    named = MatchColumns(**flags, options=options.split(",") if options else None)
-    table = read_input(path, **named.reading())
-    if holds_matrix(table, named):
+    as_ratios = method in _RATIO_METHODS
+    settings = flags | {"missing": tuple(flags["missing"])}
+    if "options" in flags:
+        settings["options"] = flags["options"].split(",")
+    favoured = settings.pop("matrix", None)
+    named = MatchColumns(**settings)
+    if favoured:
+        table = read_input(path, used=[])
+    else:
+        table = read_input(path, **named.reading())
+        if not holds_matrix(table, named):
+            if n_judges:
+                raise ValueError(_NOT_A_MATRIX)
+            return read_matches(table, named, say, as_ratios=as_ratios)
+    matrix = read_matrix_file(table, named)
+    if not as_ratios and holds_ratios(matrix):
+        raise ValueError(
+            "This matrix holds ratios, as in the Analytic Hierarchy Process, and not counts of "
+            "wins. Use --method ahp, or --method log-least-squares if pairs are missing."
+        )
+    if not favoured:
         say("Cells are read in favour of their row's item. For the reverse, add --matrix column.")
-        return as_matrix(table)
-    if n_judges:
-        raise ValueError(_NOT_A_MATRIX)
-    return read_matches(table, named, say)
+    return matrix.T if favoured == "column" else matrix
 
 
 def _check_flags(flags: dict[str, Any]) -> None:
@@ -239,16 +275,22 @@ def _fit_pairs(
 def _fit_rankings(
     model: PairedComparisonModel, path: str, flags: dict[str, Any], n_judges: float | None
 ) -> None:
+    from prefelicit.tables.match_columns import MatchColumns
     from prefelicit.tables.matches import warn_of_unused_weights
+    from prefelicit.tables.rankings import usable_entries
 
     if n_judges:
         raise ValueError(_NOT_A_MATRIX)
-    labels = [flags["query"], flags["item"], flags["judge"]]
-    numbers = [flags["rank"], flags["weight"], *flags["side"]]
-    table = read_input(path, text=labels, used=[*labels, *numbers])
-    if not flags["weight"]:
+    query, item, rank = (flags[name] for name in _RANKING_FLAGS)
+    named = MatchColumns(**{name: flags[name] for name in flags.keys() - {*_RANKING_FLAGS}})
+    labels = [query, item, *named.judge_headers]
+    numbers = [rank, named.weight, *named.side]
+    table = read_input(path, text=labels, used=[*labels, *numbers], gaps=named.gaps)
+    table = usable_entries(table, query, item, rank, named, say)
+    if not named.weight:
         warn_of_unused_weights(table, say)
-    model.fit_rankings(table, **{name: flags[name] for name in _RANKING_FLAGS + _ROW_FLAGS})
+    judge = False if named.has_no_judge else named.judge
+    model.fit_rankings(table, query, item, rank, weight=named.weight, judge=judge, side=named.side)
     prior = "no prior" if model.prior is None else f"a prior of width {model.prior_width_:.3g}"
     say(f"Rated {len(model.items_):,} items from rankings, with {prior}.")
 

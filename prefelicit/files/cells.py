@@ -36,6 +36,13 @@ class Cells:
     flaws: dict[str, InputError] = field(default_factory=dict)
     shifts: list[Shift] = field(default_factory=list)
 
+    def blank(self, names: Collection[str], words: list[str]) -> None:
+        """In the named columns, turn these lower-case words into gaps, in any letter case."""
+        for name in names:
+            if (column := self.columns[name]).type == pa.string():
+                is_gap = pc.is_in(pc.utf8_lower(column), pa.array(words))
+                self.columns[name] = pc.if_else(is_gap, None, column)
+
     def fault(self, name: str, position: int, *words: str | Setting) -> InputError:
         """Return an error that quotes one cell, says where it is, and goes on with `words`."""
         column = repr(name) if name else list(self.columns).index(name) + 1

@@ -19,7 +19,7 @@ from prefelicit.tables.errors import InputError, Row
 DELIMITERS = "\t;,|"  # in a tie the comma loses, as it is also a decimal mark
 _BATCH_ROWS = 10_000  # held as Python strings at one time
 _QUOTED = rb'"[^"]*"'
-# A row as R writes it: all text is in quotes, so that a bare NA can only be a gap.
+_GAP = "<na>"
 _R_CELL = rb"(?:(?:%s)+|NA|TRUE|FALSE|NaN|-?Inf|[-+\d][-+\d.:e ]*+)" % _QUOTED
 
 
@@ -27,8 +27,8 @@ def read_delimited(data: bytes, header_row: int | None) -> Cells:
     """Split UTF-8 into cells. Rows count from 1 as in a spreadsheet, empty ones included."""
     lines = data.splitlines(keepends=True)
     delimiter = _find_delimiter(lines)
-    if b"NA" in data:
-        lines = _without_bare_na(lines, delimiter)
+    if has_bare_gaps := b"NA" in data and _quotes_all_text(lines, delimiter):
+        lines = _mark_bare_gaps(lines, delimiter)
     sample = list(islice(_records(lines, delimiter), SAMPLE_ROWS + (header_row or 0)))
     header = read_header(sample, header_row)
     names = unguard(pa.array(header.names)).to_pylist()
@@ -37,6 +37,8 @@ def read_delimited(data: bytes, header_row: int | None) -> Cells:
     rows = np.arange(len(lengths)) + header.start + 1
     cells = gather(names, columns, rows, header.row)
     cells.delimiter = delimiter
+    if has_bare_gaps:
+        cells.blank(cells.columns, [_GAP])
     if overfull:
         error = too_many_cells(int(rows[overfull[0]]), lengths[overfull[0]], header.row, len(names))
         cells.shifts.insert(0, Shift(rows[overfull], error))
@@ -49,15 +51,21 @@ def read_delimited(data: bytes, header_row: int | None) -> Cells:
     return cells
 
 
-def _without_bare_na(lines: list[bytes], delimiter: str) -> list[bytes]:
-    """Empty the cells that hold a bare NA, if the file puts all its text in quotes."""
-    mark = re.escape(delimiter).encode()
+def _quotes_all_text(lines: list[bytes], delimiter: str) -> bool:
+    """Whether the first rows are as R writes them, so that a bare NA can only be a gap."""
     cell = _R_CELL + (rb"(?:,\d+)?" if delimiter != "," else b"")
-    r_row = re.compile(rb"%s(?:%s%s)*+\s*" % (cell, mark, cell))
-    if not lines[0].startswith(b'"') or not all(map(r_row.fullmatch, lines[:SAMPLE_ROWS])):
-        return lines
+    row = re.compile(rb"%s(?:%s%s)*+\s*" % (cell, re.escape(delimiter).encode(), cell))
+    return lines[0].startswith(b'"') and all(map(row.fullmatch, lines[:SAMPLE_ROWS]))
+
+
+def _mark_bare_gaps(lines: list[bytes], delimiter: str) -> list[bytes]:
+    """Respell each bare NA, since the parser does not tell it from a quoted one."""
+    mark = re.escape(delimiter).encode()
     bare = re.compile(rb"(%s)|(?<![^%s])NA(?![^%s\r\n])" % (_QUOTED, mark, mark))
-    return [bare.sub(rb"\1", line) if b"NA" in line else line for line in lines]
+    gap = _GAP.encode()
+    return [
+        bare.sub(lambda cell: cell[1] or gap, line) if b"NA" in line else line for line in lines
+    ]
 
 
 def _find_delimiter(lines: list[bytes]) -> str:

@@ -13,7 +13,6 @@ from zipfile import BadZipFile
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 from python_calamine import CalamineError
 
 from prefelicit.files.cells import Cells
@@ -110,9 +109,7 @@ def read_table(
         if not len(cells.rows):
             raise InputError("The table is empty: it has a header, but no rows below it.")
         if words := [word.lower() for word in gaps]:
-            cells.columns |= {
-                name: _without(cells.columns[name], words) for name in {*needed} - {*labels}
-            }
+            cells.blank({*needed} - {*labels}, words)
         columns = type_columns(cells, labels, needed, decimal)
         if unused_as_text:
             columns |= {name: cells.columns[name] for name in set(names) - {*needed, *labels}}
@@ -165,12 +162,6 @@ def _select(names: list[str], wanted: Iterable[str | int | None]) -> list[str]:
         for position, name in enumerate(names)
         if position in listed or header_key(name) in keys
     ]
-
-
-def _without(column: pa.ChunkedArray, words: list[str]) -> pa.ChunkedArray:
-    if column.type != pa.string():
-        return column
-    return pc.if_else(pc.is_in(pc.utf8_lower(column), pa.array(words)), None, column)
 
 
 def _as_frame(columns: dict[str, pa.ChunkedArray], cells: Cells) -> pd.DataFrame:

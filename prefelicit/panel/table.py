@@ -13,11 +13,13 @@ from prefelicit.panel.scale import Scale, find_scale, read_scale
 from prefelicit.tables.errors import (
     InputError,
     Position,
+    Setting,
     listed,
 )
 from prefelicit.tables.frames import as_pandas, refuse_repeated_headers
 from prefelicit.tables.headers import missing_columns
 from prefelicit.tables.ids import encode_ids
+from prefelicit.tables.missing_codes import refuse_codes
 from prefelicit.tables.roles import find_roles
 
 ROLES = ("expert", "project", "author")
@@ -82,6 +84,9 @@ def read_panel(
             ". Keep one of the scores.",
         )
     author_of = _one_author_each(project, author, projects, authors)
+    if stated_scale is None:
+        remedy = "state the lowest and highest marks with ", Setting("scale")
+        refuse_codes(scores, remedy, one_digit=True)
     scale = find_scale(scores, stated_scale)
     if stated_scale is not None:
         check_scores(scores, scale, on_marks=read_scale(stated_scale)[2] is not None)

@@ -138,10 +138,6 @@ class Answers:
         return float(np.average(np.sign(self.grades) != signs, weights=weights))
 
 
-def stated_scale(y: Any, scale: Scale) -> Scale:
-    return scale
-
-
 def read_answers(model: Any, y: ArrayLike) -> Answers:
     """Read answers on the scale of a fitted classifier."""
     stated = getattr(model, "scale", "auto")

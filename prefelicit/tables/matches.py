@@ -1,28 +1,22 @@
-"""A file of comparisons between named items: by outcome, by winner and loser, or by two scores."""
+"""A file of comparisons between named items: by outcome, winner and loser, scores or counts."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from itertools import chain
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from prefelicit.tables.errors import (
-    InputError,
-    Row,
-    Setting,
-    Tell,
-    listed,
-)
-from prefelicit.tables.headers import MAX_NAMES_SHOWN, find_column, header_key
-from prefelicit.tables.matrix import is_matrix
+from prefelicit.core.arrays import Floats, Mask
+from prefelicit.tables.errors import Setting, Tell
+from prefelicit.tables.match_columns import MatchColumns, find_match_roles
+from prefelicit.tables.matrix import as_matrix, ratios_from_pairs, read_fractions
+from prefelicit.tables.missing_codes import find_codes, is_code
 from prefelicit.tables.outcomes import ANSWER_WORDS, read_outcomes
-from prefelicit.tables.roles import find_roles, suggested_columns, suggested_items
-from prefelicit.tables.vocabulary import ITEM_PAIRS, USUAL_HEADERS
-from prefelicit.tables.wording import first_few
+from prefelicit.tables.roles import suggested_columns
+from prefelicit.tables.values import read_numbers, read_row_weights, refuse_rows
+from prefelicit.tables.vocabulary import GAP_WORDS, NO_RESULT_WORDS, NO_SCORE_MARKS, is_id_header
 
-_ROLES = ("a", "b", "outcome", "winner", "loser", "score_a", "score_b")
+_GRADE_OF_COUNT = {"wins_a": 1, "wins_b": -1, "ties": 0}
 
 
 @dataclass(frozen=True)
@@ -35,65 +29,63 @@ class Matches:
     judges: pd.Series | None = None
 
 
-@dataclass(frozen=True)
-class MatchColumns:
-    """The columns that the user named, and how to read the outcomes; docs/ratings.md has each."""
+def read_matches(
+    table: pd.DataFrame, named: MatchColumns, tell: Tell, *, as_ratios: bool = False
+) -> Matches | pd.DataFrame:
+    """Return the usable rows as comparisons.
 
-    a: str | None = None
-    b: str | None = None
-    outcome: str | None = None
-    winner: str | None = None
-    loser: str | None = None
-    judge: str | None = None
-    score_a: str | None = None
-    score_b: str | None = None
-    weight: str | None = None
-    side: Sequence[str] = ()
-    margin: Sequence[float] = ()
-    options: Sequence[str] | None = None
-    scale: str | None = None
-
-    def reading(self) -> dict[str, Any]:
-        """Return the arguments of `read_table` that keep ids as typed and spare unused columns."""
-        labels = [self.a, self.b, self.outcome, self.winner, self.loser, self.judge]
-        numbers = [self.score_a, self.score_b, self.weight, *self.side]
-        usual = [*chain(*ITEM_PAIRS), *USUAL_HEADERS["outcome"], "loser"]
-        taken = {header_key(name) for name in numbers if name}
-        text = [*labels, *(name for name in usual if name not in taken)]
-        return {"text": text, "used": [*labels, *numbers]}
-
-
-def holds_matrix(table: pd.DataFrame, named: MatchColumns) -> bool:
-    """Whether a table is a matrix, with nothing to suggest a row for each comparison."""
-    if any(getattr(named, field.name) for field in fields(named)):
-        return False
-    has_outcomes = any(suggested_columns(table.columns, role) for role in ("outcome", "loser"))
-    return not has_outcomes and is_matrix(table)
-
-
-def read_matches(table: pd.DataFrame, named: MatchColumns, tell: Tell) -> Matches:
-    headers = _find_columns(table, named)
-    options = named.options
-    if not options and not named.scale and _is_answer_file(table, headers):
-        table = table.dropna(subset="outcome")  # skipped questions
-        options = list(ANSWER_WORDS.values())
-    columns = {role: table[header] for role, header in headers.items()}
-    if "loser" in columns:
-        a, b, y = columns["winner"], columns["loser"], np.ones(len(table))
-    else:
-        a, b = columns["a"], columns["b"]
-        if "score_a" in columns:
-            y = _from_scores(columns["score_a"], columns["score_b"], named.margin)
-        else:
-            outcomes = columns["outcome" if "outcome" in columns else "winner"]
-            y = read_outcomes(outcomes, a, b, options=options, scale=named.scale or "auto")
-        counts = [f"{(np.sign(y) == sign).sum():,}" for sign in (1, -1, 0)]
-        tell(f"Rows won by {a.name}: {counts[0]}; by {b.name}: {counts[1]}; tied: {counts[2]}.")
+    With `as_ratios`, outcomes that say how many times a is as good as b give a matrix of those.
+    """
+    headers, sides = find_match_roles(table.columns, named)
+    is_answer_file = not named.options and not named.scale and _is_answer_file(table, headers)
+    options = list(ANSWER_WORDS.values()) if is_answer_file else named.options
+    first, second = ("winner", "loser") if "loser" in headers else ("a", "b")
+    items = [headers.pop(first), headers.pop(second)]
+    if "winner" in headers:
+        headers["outcome"] = headers.pop("winner")
+    table = _usable_rows(table, items, headers, sides, named, tell, is_answer_file)
     if not named.weight:
         warn_of_unused_weights(table, tell)
-    sides = [table[find_column(table, name, Setting("side"))] for name in named.side]
-    weights = _numbers(columns["weight"]) if named.weight else None
-    return Matches(pd.concat([a, b, *sides], axis=1), y, weights, columns.get("judge"))
+    columns = {role: table[header] for role, header in headers.items()}
+    X, judges = table[[*items, *sides]], columns.get("judge")
+    weights = read_row_weights(columns["weight"]) if named.weight else None
+    a, b = table[items[0]], table[items[1]]
+
+    if "wins_a" in columns:
+        counted = _GRADE_OF_COUNT.keys() & columns.keys()
+        counts = {_GRADE_OF_COUNT[role]: _read_counts(columns[role]) for role in sorted(counted)}
+        totals = [f"{counts.get(grade, np.zeros(1)).sum():,.10g}" for grade in (1, -1, 0)]
+        tell(f"Wins of {a.name}: {totals[0]}; of {b.name}: {totals[1]}; ties: {totals[2]}.")
+        return _by_counts(X, counts, weights, judges)
+    if "score_a" in columns:
+        y = _from_scores(columns["score_a"], columns["score_b"], named)
+    elif "outcome" in columns:
+        outcomes = columns["outcome"]
+        numbers = None if options or named.scale else _quantities(outcomes, a, b)
+        if numbers is not None and as_ratios and _are_ratios(numbers, a, b):
+            tell(f"{outcomes.name!r} is read as how many times {a.name} is as good as {b.name}.")
+            return ratios_from_pairs(a, b, pd.Series(numbers, a.index, name=outcomes.name), weights)
+        if numbers is not None and _are_shares(numbers):
+            tell(f"{outcomes.name!r} is read as the probability that {a.name} beats {b.name}.")
+            return _by_counts(X, {1: numbers, -1: 1 - numbers}, weights, judges)
+        y = read_outcomes(outcomes, a, b, options=options, scale=named.scale or "auto")
+    else:
+        return Matches(X, np.ones(len(table)), weights, judges)
+    totals = [f"{(np.sign(y) == sign).sum():,}" for sign in (1, -1, 0)]
+    tell(f"Rows won by {a.name}: {totals[0]}; by {b.name}: {totals[1]}; tied: {totals[2]}.")
+    return Matches(X, y, weights, judges)
+
+
+def read_matrix_file(table: pd.DataFrame, named: MatchColumns) -> pd.DataFrame:
+    """Return `as_matrix` of a table, with gaps for the codes that stand for no result."""
+    matrix = as_matrix(table).apply(lambda column: column.mask(is_code(column, named.codes)))
+    cells = matrix.apply(pd.to_numeric, errors="coerce").to_numpy(float)
+    is_diagonal = matrix.index.to_numpy(object)[:, None] == matrix.columns.to_numpy(object)
+    # The two cells of a pair that was never compared hold the same code.
+    if cells.shape[0] == cells.shape[1]:
+        is_lone_code = np.isin(cells, find_codes(cells)) & (cells != cells.T)
+        named.refuse_codes(np.where(is_diagonal | is_lone_code, np.nan, cells), table.index)
+    return matrix
 
 
 def warn_of_unused_weights(table: pd.DataFrame, tell: Tell) -> None:
@@ -102,38 +94,49 @@ def warn_of_unused_weights(table: pd.DataFrame, tell: Tell) -> None:
         tell(f"Warning: each row counts once. To use {header!r}, add ", advice, ".")
 
 
-def _find_columns(table: pd.DataFrame, named: MatchColumns) -> dict[str, str]:
-    """Return the header of each role. One that is not named is guessed, if only one guess fits."""
-    roles = {role: getattr(named, role) for role in _ROLES}
-    if not named.loser:
-        pairs = suggested_items(table.columns)
-        outcomes = suggested_columns(table.columns, "outcome")
-        told = named.outcome or named.score_a
-        only_winner = outcomes and outcomes == suggested_columns(table.columns, "winner")
-        if not named.a and len(pairs) == 1:
-            roles["a"], roles["b"] = pairs[0]
-        elif not (named.a or told) and only_winner and suggested_columns(table.columns, "loser"):
-            roles |= {"winner": named.winner or "winner", "loser": "loser"}
-        if not told and not roles["winner"] and len(outcomes) == 1:
-            roles["outcome"] = outcomes[0]
-    has_items = roles["a"] or roles["loser"]
-    if not has_items or not (roles["outcome"] or roles["winner"] or roles["score_a"]):
-        raise InputError(
-            "Name the columns with ",
-            *listed([Setting("a"), Setting("b"), Setting("outcome")], "and"),
-            " (or ",
-            *listed([Setting("score_a"), Setting("score_b")], "and"),
-            "), or with ",
-            *listed([Setting("winner"), Setting("loser")], "and"),
-            ", or for rankings with ",
-            *listed([Setting("query"), Setting("item"), Setting("rank")], "and"),
-            f"; a matrix must be square. The columns are: {first_few(table, MAX_NAMES_SHOWN)}.",
-        )
-    headers = find_roles(table.columns, roles)
-    # These two may share a column with another role: errors can be clustered by item a.
-    for role in ("weight", "judge"):
-        headers |= find_roles(table.columns, {role: getattr(named, role)})
-    return headers
+def _usable_rows(
+    table: pd.DataFrame,
+    items: list[str],
+    headers: Mapping[str, str],
+    sides: list[str],
+    named: MatchColumns,
+    tell: Tell,
+    may_skip: bool,
+) -> pd.DataFrame:
+    a, b = table[items[0]], table[items[1]]
+    no_result = np.zeros(len(table), dtype=bool)
+    for role in headers.keys() - {"judge", "weight"}:
+        column = table[headers[role]]
+        no_result |= column.isna().to_numpy() | is_code(column, named.codes)
+        if role == "outcome":
+            no_result |= _says_no_result(column, a, b, named.options or ())
+    faults = {
+        "nothing but a number": _is_padding(table),
+        "an item missing": (a.isna() | b.isna()).to_numpy(),
+        "no result": no_result,
+        "an item against itself": (a == b).to_numpy(),
+    }
+    for header in [*sides, *([headers["weight"]] if "weight" in headers else [])]:
+        faults[f"no {header!r}"] = table[header].isna().to_numpy()
+    expected = ["nothing but a number", *["no result"] * may_skip]
+    return named.leave_out(table, faults, tell, expected)
+
+
+def _is_padding(table: pd.DataFrame) -> Mask:
+    """Return the empty rows of a spreadsheet that R or pandas went on to number."""
+    if not is_id_header(table.columns[0]) or table.shape[1] < 3:
+        return np.zeros(len(table), dtype=bool)
+    return table.iloc[:, 1:].isna().all(axis=1).to_numpy()
+
+
+def _says_no_result(
+    outcomes: pd.Series, a: pd.Series, b: pd.Series, options: Sequence[str]
+) -> Mask:
+    """Return where a word such as "postponed" stands, and is no listed answer or side's name."""
+    says = is_code(outcomes, [*GAP_WORDS, *NO_SCORE_MARKS, *NO_RESULT_WORDS])
+    words = outcomes[says]
+    says[says] = ~(is_code(words, options) | (words == a[says]) | (words == b[says]))
+    return says
 
 
 def _is_answer_file(table: pd.DataFrame, headers: dict[str, str]) -> bool:
@@ -143,15 +146,49 @@ def _is_answer_file(table: pd.DataFrame, headers: dict[str, str]) -> bool:
     return table["outcome"].dropna().isin(ANSWER_WORDS.values()).all()
 
 
-def _numbers(column: pd.Series) -> pd.Series:
-    numbers = pd.to_numeric(column, errors="coerce").astype(float)
-    if not np.isfinite(numbers).all():
-        name, row = column.name, Row(np.isfinite(numbers).idxmin())
-        raise InputError("A number is missing in ", row, f" of {name!r}.", column=name)
+def _quantities(outcomes: pd.Series, a: pd.Series, b: pd.Series) -> Floats | None:
+    """Return outcomes that are all numbers or fractions, and not the names of the winners."""
+    numbers = read_fractions(outcomes)
+    if not np.isfinite(numbers).all() or ((outcomes == a) | (outcomes == b)).all():
+        return None
     return numbers
 
 
-def _from_scores(a: pd.Series, b: pd.Series, margins: Sequence[float]) -> np.ndarray:
-    lead = (_numbers(a) - _numbers(b)).to_numpy()
+def _are_shares(numbers: Floats) -> bool:
+    """Whether numbers lie from 0 to 1, and are more than wins, ties and losses."""
+    return bool(numbers.min() >= 0 and numbers.max() <= 1 and (2 * numbers % 1).any())
+
+
+def _are_ratios(numbers: Floats, a: pd.Series, b: pd.Series) -> bool:
+    """Whether positive numbers are ratios, and not option numbers, points or shares of wins."""
+    if numbers.min() <= 0:
+        return False
+    if {*numbers} <= {1, 2} or {*numbers} <= {0.5, 1}:
+        # A pair that is compared once has no ratio of wins to losses.
+        return len(set(map(frozenset, zip(a, b, strict=True)))) == len(a)
+    return numbers.max() > 1 or np.allclose(numbers, 1 / np.rint(1 / numbers), atol=0.005)
+
+
+def _read_counts(column: pd.Series) -> Floats:
+    counts = read_numbers(column)
+    refuse_rows(column, counts < 0, "holds {}", "A count cannot be negative.")
+    return counts
+
+
+def _by_counts(
+    X: pd.DataFrame, counts: Mapping[int, Floats], weights: Floats | None, judges: pd.Series | None
+) -> Matches:
+    """Give each row once for each grade, weighted by how often that grade occurred."""
+    rows = np.tile(np.arange(len(X)), len(counts))
+    totals = np.concatenate([*counts.values()]) * (1 if weights is None else weights[rows])
+    grades = np.repeat([*counts], len(X))
+    return Matches(X.iloc[rows], grades, totals, None if judges is None else judges.iloc[rows])
+
+
+def _from_scores(a: pd.Series, b: pd.Series, named: MatchColumns) -> np.ndarray:
+    scores = np.column_stack([read_numbers(a), read_numbers(b)])
+    named.refuse_codes(scores, a.index)
+    lead = scores[:, 0] - scores[:, 1]
     # Rounding keeps 0.3 - 0.1 from falling short of a margin of 0.2.
-    return np.sign(lead) * (1 + np.searchsorted(sorted(margins), np.abs(lead).round(10), "right"))
+    sizes = 1 + np.searchsorted(sorted(named.margin), np.abs(lead).round(10), "right")
+    return np.sign(lead) * sizes

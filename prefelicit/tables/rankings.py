@@ -10,8 +10,10 @@ import pandas as pd
 
 from prefelicit.core.arrays import Floats, Ints
 from prefelicit.tables.codes import factorize
-from prefelicit.tables.errors import InputError, Position, Setting
+from prefelicit.tables.errors import InputError, Position, Setting, Tell
 from prefelicit.tables.frames import as_pandas
+from prefelicit.tables.match_columns import MatchColumns, find_sides
+from prefelicit.tables.missing_codes import is_code
 from prefelicit.tables.roles import find_roles
 from prefelicit.tables.slates import read_slates
 from prefelicit.tables.tally import Tally, id_texts, number_items, read_judges, tally_rows
@@ -93,7 +95,7 @@ def read_rankings(
     # Where each judge gives one ranking, one column is both the query and the judge.
     judge = find_roles(table.columns, named | {"query": None, "judge": judge}).get("judge")
     user = None if judge == roles["query"] else judge
-    side = [find_roles(table.columns, {"rank": rank, "side": name})["side"] for name in side]
+    side = find_sides(table.columns, roles, side)
     slates = read_slates(
         table[[*roles.values()] + [user] * (user is not None)],
         roles["query"],
@@ -129,14 +131,24 @@ def read_rankings(
     present, entrants = np.unique(entrants[rows], return_inverse=True)
     if judges is not None:
         judges = np.unique(judges[rows[starts]], return_inverse=True)[1]
-        if not judges.any():
-            raise ValueError("Errors clustered by judge need at least two judges.")
+        judges = judges if judges.any() else None  # one judge leaves nothing to cluster
     lengths = np.diff(starts, append=len(rows))
     rankings = Rankings(
         items[present], entrants, below[rows], lengths, weights[rows[starts]], sides[rows], judges
     )
     check_size(rankings)
     return rankings, side
+
+
+def usable_entries(
+    table: pd.DataFrame, query: str, item: str, rank: str, named: MatchColumns, tell: Tell
+) -> pd.DataFrame:
+    """Return a file's rows that name a ranking and an item. A code for no rank becomes a blank."""
+    roles = find_roles(table.columns, {"query": query, "item": item, "rank": rank})
+    ranks = table[roles["rank"]]
+    table = table.assign(**{roles["rank"]: ranks.mask(is_code(ranks, named.codes))})
+    faults = {f"no {roles[role]!r}": table[roles[role]].isna() for role in ("query", "item")}
+    return named.leave_out(table, faults, tell)
 
 
 def check_size(rankings: Rankings) -> None:

@@ -53,9 +53,11 @@ def suggested_columns(headers: Iterable[Any], role: str) -> list[Any]:
     return [header for name in usual for key, header in keys if key == name]
 
 
-def suggested_items(headers: Collection[Any]) -> list[tuple[Any, Any]]:
+def suggested_items(
+    headers: Collection[Any], usual: Iterable[tuple[str, str]] = ITEM_PAIRS
+) -> list[tuple[Any, Any]]:
     """Return the pairs of headers, such as left and right, that suggest two compared items."""
-    pairs = [(find_header(headers, a), find_header(headers, b)) for a, b in ITEM_PAIRS]
+    pairs = [(find_header(headers, a), find_header(headers, b)) for a, b in usual]
     return [pair for pair in pairs if None not in pair]
 
 

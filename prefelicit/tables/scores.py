@@ -1,5 +1,6 @@
 """A panel's file, whether it has one row per score or is a sheet of projects by experts."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -16,10 +17,13 @@ from prefelicit.tables.errors import (
 )
 from prefelicit.tables.headers import find_column, header_key
 from prefelicit.tables.ids import warn_of_near_twins
+from prefelicit.tables.missing_codes import find_codes, gap_words, is_code
 from prefelicit.tables.roles import find_roles
-from prefelicit.tables.vocabulary import SUMMARIES, USUAL_HEADERS
+from prefelicit.tables.unusable import leave_out
+from prefelicit.tables.vocabulary import SUMMARIES, USUAL_HEADERS, is_label_header
 
 _MIN_SCORES = 20  # among fewer scores, one may stand apart by chance
+_MIN_ROWS = 8  # among fewer rows, two experts' scores may never repeat by chance
 _NEEDED = ("expert", "project", "score")
 _LONG_FORM = (
     "If each row is one score, name the columns with ",
@@ -32,20 +36,22 @@ def read_scores(
     read: Callable[..., pd.DataFrame],
     named: Mapping[str, str | None],
     ignore: Sequence[str],
+    missing: Sequence[str],
     tell: Tell,
 ) -> pd.DataFrame:
     """Return the columns expert, project, score and perhaps author, indexed by the file's rows.
 
     Parameters
     ----------
-    read : returns the file's table, given `read_table`'s `text` and `used`. A sheet is read twice,
-        since only its headers show which columns hold scores.
+    read : returns the file's table, given `read_table`'s `text`, `used` and `gaps`. A sheet is
+        read twice, since only its headers show which columns hold scores.
     named : the column that the user named for each of the four roles, or None.
+    missing : the numbers and words that stand for no score.
     """
     names = {role: name or role for role, name in named.items()}
 
     def without_ignored(text: list[Any], used: list[str] | None) -> pd.DataFrame:
-        table = read(text=text, used=used)
+        table = read(text=text, used=used, gaps=gap_words(missing))
         return table.drop(columns=[find_column(table, name, Setting("ignore")) for name in ignore])
 
     labels = [names["expert"], names["project"], names["author"], *ignore]
@@ -53,12 +59,17 @@ def read_scores(
     headers = find_roles(table.columns, named, optional=named)
     if "expert" in headers or named["score"]:
         required = {role: role for role in _NEEDED} | headers
-        return _from_rows(table, find_roles(table.columns, dict(sorted(required.items()))), tell)
+        headers = find_roles(table.columns, dict(sorted(required.items())))
+        return _from_rows(table, headers, missing, tell)
     headers.pop("score", None)
-    others = (name for name in table.columns if name not in headers.values())
-    project = headers.setdefault("project", next(others, table.columns[0]))
-    _check_one_row_each(table[project])
-    return _from_sheet(without_ignored([*labels, project], None), headers, tell)
+    if "project" not in headers:
+        first = next((name for name in table if name not in headers.values()), table.columns[0])
+        if not _is_an_experts(table, first):
+            headers["project"] = first
+    if "project" in headers:
+        _check_one_row_each(table[headers["project"]])
+    table = without_ignored([*labels, headers.get("project")], None)
+    return _from_sheet(table, headers, missing, tell)
 
 
 def locate_in_file(error: InputError, scores: pd.DataFrame) -> InputError:
@@ -77,11 +88,13 @@ def check_typing(scores: pd.DataFrame, scale_is_stated: bool) -> None:
     values = pd.to_numeric(scores["score"], errors="coerce").to_numpy(float)
     if scale_is_stated or len(values) < _MIN_SCORES or not np.isfinite(values).all():
         return
+    if len(find_codes(values)):
+        return  # the estimator refuses these, and names them all
     ordered = np.sort(values)
     spare = max(1, len(values) // 50)
     low, high = ordered[spare], ordered[-1 - spare]
     reach = 3 * max(high - low, 2)
-    # A heavy tail thins out gradually. A typo, or a code such as 999 for no score, follows a jump.
+    # A heavy tail thins out gradually. A typo follows a jump.
     jumps = np.flatnonzero(np.diff(ordered) > reach)
     if len(jumps) and low < high:
         stray = ordered[0] if jumps[0] < spare else ordered[-1]
@@ -96,12 +109,52 @@ def check_typing(scores: pd.DataFrame, scale_is_stated: bool) -> None:
         )
 
 
-def _from_rows(table: pd.DataFrame, headers: Mapping[str, str], tell: Tell) -> pd.DataFrame:
+def _from_rows(
+    table: pd.DataFrame, headers: Mapping[str, str], missing: Sequence[str], tell: Tell
+) -> pd.DataFrame:
     scores = table[list(headers.values())].set_axis(list(headers), axis=1)
-    blank = scores["score"].isna()
-    if blank.any():
-        tell(f"Left out {blank.sum():,} rows with no score, the first at row {blank.idxmax()}.")
-    return scores[~blank]
+    faults = {"no score": scores["score"].isna() | is_code(scores["score"], missing)}
+    faults |= {f"no {role}": scores[role].isna() for role in ("expert", "project")}
+    # A jury seldom scores every project, and an unpivoted sheet has a row for each empty cell.
+    return leave_out(scores, faults, tell, expected=["no score"])
+
+
+def _is_an_experts(table: pd.DataFrame, first: str) -> bool:
+    """Whether a sheet's first column holds scores like the rest, so that none names the projects.
+
+    Its header must then be one of a series, such as 1, 2, 3 or J1, J2, J3.
+    """
+    column, rest = table[first], table.drop(columns=first).select_dtypes("number")
+    if not first or column.dtype.kind not in "if" or rest.empty or is_label_header(first):
+        return False
+    if len(column) > 2 and column.iloc[0] in (0, 1) and (column.diff().iloc[1:] == 1).all():
+        return False
+    is_among_them = rest.min(axis=None) <= column.median() <= rest.max(axis=None)
+    if column.is_unique and not is_among_them:
+        return False
+    if len({re.sub(r"\d+$", "", name) for name in [first, *rest]}) == 1:
+        _refuse_rows_of_scores(table)
+        return True
+    if column.is_unique and not column.is_monotonic_increasing:
+        raise InputError(
+            f"The numbers in column {first!r} may name the projects, or be an expert's scores. "
+            "Name the projects' column with ",
+            Setting("project"),
+            ", adding one if there is none.",
+            column=first,
+        )
+    return False
+
+
+def _refuse_rows_of_scores(table: pd.DataFrame) -> None:
+    """Refuse numbers whose first two columns pair off as experts and projects do."""
+    ids = table.iloc[:, :2]
+    if len(table) < _MIN_ROWS or table.shape[1] not in (3, 4) or ids.duplicated().any():
+        return
+    n_distinct = ids.nunique()
+    is_sorted = any(column.is_monotonic_increasing for _, column in ids.items())
+    if (n_distinct < len(table)).all() and (is_sorted or n_distinct.min() * 4 <= len(table)):
+        raise InputError("The first two columns look like ids, and not scores. ", *_LONG_FORM)
 
 
 def _check_one_row_each(projects: pd.Series) -> None:
@@ -119,10 +172,17 @@ def _check_one_row_each(projects: pd.Series) -> None:
         )
 
 
-def _from_sheet(table: pd.DataFrame, headers: Mapping[str, str], tell: Tell) -> pd.DataFrame:
+def _from_sheet(
+    table: pd.DataFrame, headers: Mapping[str, str], missing: Sequence[str], tell: Tell
+) -> pd.DataFrame:
     ids = table[list(headers.values())].set_axis(list(headers), axis=1)
     rest = table.drop(columns=list(headers.values()))
-    cells = rest.select_dtypes(["number", "bool"]).dropna(axis=1, how="all").astype(float)
+    if "project" not in ids:
+        tell("No column names the projects, so they are numbered from 1.")
+        ids = ids.assign(project=np.arange(1, len(ids) + 1))
+    cells = rest.select_dtypes(["number", "bool"]).astype(float)
+    cells = cells.apply(lambda column: column.mask(is_code(column, missing)))
+    cells = cells.dropna(axis=1, how="all")
     summary_rows = ids["project"].map(header_key).isin(SUMMARIES)
     for row, name in ids["project"][summary_rows].items():
         tell(f"Left out row {row}, {name!r}, as a summary.")
@@ -134,8 +194,11 @@ def _from_sheet(table: pd.DataFrame, headers: Mapping[str, str], tell: Tell) -> 
     if cells.shape[1] < 2:
         raise InputError("A sheet needs columns of scores by two experts or more. ", *_LONG_FORM)
     _check_one_scale(cells)
-    if (unscored := cells.isna().all(axis=1)).any():
-        tell(f"Left out {unscored.sum():,} projects with no score, first row {unscored.idxmax()}.")
+    faults = {
+        "no score": cells.isna().all(axis=1),
+        "no project": ids["project"][cells.index].isna(),
+    }
+    cells = leave_out(cells, faults, tell, expected=["no score"])
     rows, columns = np.nonzero(cells.notna().to_numpy())
     scores = ids.loc[cells.index[rows]]
     return scores.assign(expert=cells.columns[columns], score=cells.to_numpy()[rows, columns])

@@ -13,7 +13,7 @@ from prefelicit.core.threads import map_blocks
 from prefelicit.tables.codes import factorize
 from prefelicit.tables.errors import InputError, Position
 from prefelicit.tables.frames import as_pandas
-from prefelicit.tables.grades import GradeScale, read_grades, read_weights, stated_scale
+from prefelicit.tables.grades import GradeScale, Scale, read_grades, read_weights
 from prefelicit.tables.ids import encode_ids, id_text
 
 _LONG_COLUMN = 50_000  # rows from which the two columns of ids are numbered in parallel
@@ -109,7 +109,7 @@ def id_texts(codes: Ints, distinct: list[Any], column: str) -> list[str]:
 
 
 def read_tally(
-    X: Any, y: Any, sample_weight: Any = None, scale: str = "auto", judge: Any = None
+    X: Any, y: Any, sample_weight: Any = None, scale: Scale = "auto", judge: Any = None
 ) -> Tally:
     """Check and tally rows. The result does not depend on their order, or on which side is a.
 
@@ -223,13 +223,13 @@ def _unpack(keys: Ints, shape: tuple[int, int, int]) -> tuple[Ints, Ints, Ints]:
     return first, pairs - first * shape[1], keys - pairs * shape[2]
 
 
-def _read_outcomes(y: Any, scale: str, n_rows: int) -> tuple[Ints, Floats, bool]:
+def _read_outcomes(y: Any, scale: Scale, n_rows: int) -> tuple[Ints, Floats, bool]:
     """Return a code for each row, each code's grade, and whether y was 0 and 1."""
     labels = np.asarray(y)
     if labels.shape == (n_rows,) and labels.dtype.kind in "biu":
         # Such labels have no gaps to report by row, so only the distinct ones need reading.
         codes, distinct = pd.factorize(labels, size_hint=64)
-        return codes, *read_grades(distinct, stated_scale(y, scale))
+        return codes, *read_grades(distinct, scale, codes)
     grades, binary = read_grades(y, scale)
     if len(grades) != n_rows:
         raise ValueError(f"X has {n_rows} rows, but y has {len(grades)}.")

@@ -9,6 +9,9 @@ USUAL_HEADERS = {
     "user": ("user", "user id", "userid", "id", "person", "respondent"),
     "option": ("option", "name", "item", "title", "label", "id"),
     "outcome": ("outcome", "winner", "result"),
+    "match result": ("ftr", "res"),
+    "ties": ("ties", "draws", "tie", "draw"),
+    "judge": ("judge", "user", "respondent"),
     "weight": ("count", "weight"),
     "sample weight": ("weights", "weight", "sample weight", "survey weight", "wt", "wgt"),
     "position": ("position", "pos", "slot", "display order"),
@@ -25,11 +28,33 @@ ITEM_PAIRS = (
 )
 """The headers of two columns that name the items of a comparison."""
 
+SIDE_PAIRS = (
+    ("hometeam", "awayteam"),
+    ("home team", "away team"),
+    ("home", "away"),
+    ("white", "black"),
+    *(
+        (f"{side}{first}", f"{side}{second}")
+        for side in ("player", "team", "item")
+        for first, second in (("1", "2"), (" 1", " 2"), (" a", " b"))
+    ),
+)
+"""Likewise, where a table has none of `ITEM_PAIRS`."""
+
+WIN_PAIRS = (("win1", "win2"), ("wins1", "wins2"), ("wins a", "wins b"))
+"""The headers of two columns that count each item's wins."""
+
 GAP_WORDS = ("na", "n/a", "n.a.", "#n/a", "<na>", "nan", "null", "\\n")
 """What programs write for a missing value, in lower case."""
 
 NO_SCORE_MARKS = ("-", "--", "\u2013", "\u2014", ".", "?", "*")
 """What people write in place of a score or a result that does not exist."""
+
+NO_RESULT_WORDS = (
+    *("postponed", "cancelled", "canceled", "abandoned", "void", "unplayed", "not played"),
+    *("no result", "p-p", "tbd"),
+)
+"""What stands in place of the result of a match that was not played out."""
 
 SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average", "avg", "median")
 """The labels of a row or column that sums up the others."""

@@ -8,6 +8,7 @@ from click.testing import CliRunner
 from prefelicit.cli.main import main
 
 DATA = Path(__file__).parents[2] / "data"
+SAMPLES = Path(__file__).parent / "samples"
 SHEET = "entry,ann,bob,cy\nA,1,2,2\nB,4,5,5\nC,3,2,4\nD,5,4,4\n"
 
 
@@ -38,7 +39,7 @@ def test_named_columns_with_decimal_commas_and_blank_scores():
     text = "Points;Judge;Entry\n2,5;1;007\n3;2;007\n;1;08\n4,5;2;08\n"
     result = run("-", "--expert", "judge", "--project", "entry", "--score", "points", text=text)
     assert [line.split(",")[0] for line in result.stdout.splitlines()] == ["project", "08", "007"]
-    assert "no score, the first at row 4" in result.stderr
+    assert "no score (row 4)" in result.stderr
 
 
 @pytest.mark.parametrize(
@@ -105,3 +106,48 @@ def test_a_score_far_from_the_rest_needs_a_stated_scale(stray):
 def test_one_expert_in_two_spellings_is_mentioned():
     result = run("-", text="expert,project,score\nAnn,p,1\nann,q,2\nBob,q,3\n")
     assert "experts holds both 'Ann' and 'ann'" in result.stderr
+
+
+def test_every_code_for_no_score_is_named_and_can_be_declared():
+    path = SAMPLES / "panel_missing_code.csv"
+    rows = "row 2, row 4, row 15, row 63, row 131 and row 146"
+    assert f"The score 99 at {rows} is far" in run(path).stderr
+    blanked = path.read_text().replace(",99", ",")
+    pd.testing.assert_frame_equal(table(path, "--missing", 99), table("-", text=blanked))
+
+
+@pytest.mark.parametrize("code", ["-9", "COI", "-", "."])
+def test_a_sheet_may_mark_its_gaps(code):
+    sheet = "entry,ann,bob,cy\nA,1,{0},2\nB,4,{0},5\nC,3,2,4\nD,5,{0},4\n"
+    found = table("-", "--missing", "-9,coi", text=sheet.format(code))
+    pd.testing.assert_frame_equal(found, table("-", text=sheet.format("")))
+
+
+@pytest.mark.parametrize("header", ["", "V1,V2,V3,V4\n", "0,1,2,3\n"])
+def test_a_sheet_of_scores_alone(header):
+    result = run("-", text=header + (SAMPLES / "panel_no_header.csv").read_text())
+    assert "24 scores of 6 projects by 4 experts" in result.stderr
+
+
+@pytest.mark.parametrize("ids", ["1234", "ABCD", [107, 103, 119, 101]])
+def test_a_sheet_with_projects_but_no_header(ids):
+    rows = [f"{id_}{line[1:]}\n" for id_, line in zip(ids, SHEET.split()[1:], strict=True)]
+    assert "12 scores of 4 projects by 3 experts" in run("-", text="".join(rows)).stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("ann,bob,cy\n4,5,3\n2,3,2\n5,5,4\n", "may name the projects, or be an expert's"),
+        ("".join(f"{e},{p},3\n" for e in (1, 2, 3) for p in (1, 2, 3)), "look like ids"),
+        ("expert,project,score\nx,A,1\ny,A,2\n" + ",B,3\n" * 4, "4 of 6 rows cannot be used"),
+    ],
+)
+def test_doubtful_layouts_are_refused(text, message):
+    assert message in run("-", text=text).stderr
+
+
+def test_a_score_with_no_expert_is_left_out():
+    result = run("-", text="expert,project,score\nx,A,1\ny,A,2\ny,B,4\n,B,3\n")
+    assert result.exit_code == 0
+    assert "1 with no expert (row 5)" in result.stderr

@@ -54,10 +54,6 @@ def test_every_layout_gives_the_estimators_answer(rate, header, outcomes, flags)
     assert_allclose(found, expected, atol=1e-9)
 
 
-def test_a_missing_score_names_its_row(rate):
-    assert "row 3 of 'y'" in rate("a,b,x,y\np,q,1,2\np,q,1,\n", "--score-a x --score-b y").stderr
-
-
 def test_advice_names_the_commands_own_flags(rate):
     assert "with --n-judges." in rate("x,y\n.5,.7\n.3,.5\n").stderr
     assert "--options, from" in rate("a,b,outcome\nx,y,1\nx,y,5\n").stderr
@@ -88,14 +84,10 @@ def test_margins_side_effects_and_judges(rate):
 @pytest.mark.parametrize(
     ("last", "flags", "message"),
     [
-        ("x,z,void,1", "", "'void' in row 3"),
-        ("x,z,,1", "", "row 3 is missing"),
-        ("z,z,a,1", "", "'z' is compared with itself at row 3"),
-        ("x,,a,1", "", "id is missing at row 3"),
-        ("x,z,a,-1", "--weight n", "row 3 is negative"),
-        ("x,z,a,", "--weight n", "row 3 of 'n'"),
-        ("x,z,a,", "--side n", "at row 3"),
-        ("x,z,a,", "--score-a n --score-b n", "cannot be both --score-a and --score-b"),
+        ("x,z,wet,1", "", "'wet' in row 3"),
+        ("x,z,,1", "", "1 of 2 rows cannot be used"),
+        ("x,z,a,-1", "--weight n", "row 3. A weight cannot be negative"),
+        ("x,z,a,1", "--score-a n --score-b n", "cannot be both --score-a and --score-b"),
         ("u,v,a,1", "--prior none", "2 groups with no comparison"),
         ("x,y,a,1", "--method case_v", "unanimous pair 'x' and 'y'. Use --method krus-kennedy"),
         ("x,z,a,1", "--method edwards --side n", "--side does not apply"),

@@ -89,7 +89,7 @@ def test_where_text_is_quoted_a_bare_na_is_a_gap(mark):
     table = read(text, text=["a"])
     assert table["a"].isna().tolist() == [False, True]
     assert table["b"][0] == f"y{mark}NA{mark}z"
-    assert read('"a","b"\nNA,ZA\n')["a"][0] == "NA"
+    assert read('"a","b"\nNA,ZA\n', text=["a"])["a"][0] == "NA"
 
 
 def test_more_words_can_stand_for_a_gap():

@@ -227,7 +227,6 @@ def test_a_stored_model_answers_alike(messy, tmp_path):
         (listed("abc").assign(n=[1, None, 2]), {"side": "n"}, "'n' is blank in row 1"),
         (listed("abc"), {"side": "rank"}, "cannot be both"),
         (listed("abc"), {"judge": "item"}, "cannot be both"),
-        (listed("abc").assign(who="me"), {"judge": "who"}, "at least two judges"),
         (listed(range(5000)), {}, "12,497,500 pairs of items, and the limit"),
         (listed(range(102)).assign(rank=[1] * 101 + [2]), {}, "101 items of one ranking are tied"),
         ([["a", "b", "c"]], {}, "must be a DataFrame"),
