@@ -16,7 +16,7 @@ from prefelicit.core.pairs import EncodedPairs, fingerprints
 from prefelicit.preference.equal_options import DistinctRows
 from prefelicit.tables.queries import combine_codes
 
-_MOSTLY = 0.9
+_MOSTLY, _LEAST_RECURRING = 0.9, 1 / 3
 _LEAST_TRANSITIVE, _MOST_CYCLIC = 0.6, 0.005
 _MOST_COPIES = 1_000
 
@@ -94,10 +94,14 @@ def _are_choices(winners: Ints, losers: Ints, queries: Ints | None) -> bool:
 
 
 def _is_log_of_choices(winners: Ints, losers: Ints) -> bool:
-    """Without query ids: whether the options that beat several others hardly ever lose."""
+    """Without query ids: whether many winners beat several others, and hardly ever lose."""
     firsts = np.unique(combine_codes(winners, losers), return_index=True)[1]
-    repeated = np.flatnonzero(np.bincount(winners[firsts]) > 1)
-    return bool(len(repeated) and np.isin(repeated, losers, invert=True).mean() >= _MOSTLY)
+    beaten = np.bincount(winners[firsts])
+    repeated = np.flatnonzero(beaten > 1)
+    # Among separate pairs, a few winners recur by coincidence.
+    if beaten[repeated].sum() < _LEAST_RECURRING * len(firsts):
+        return False
+    return bool(np.isin(repeated, losers, invert=True).mean() >= _MOSTLY)
 
 
 def _weights_and_copies(
