@@ -22,7 +22,8 @@ def stranger_likelihood(
     """Return the likelihood of each answer on its own, averaged over the prior on tastes.
 
     One user's answers are not independent, so they are divided by their design effect,
-    1 + ρ (n - 1), where ρ is the correlation of their scores.
+    1 + ρ (n - 1), where ρ is the correlation of their scores. That sets only how users compare.
+    The prior was tuned on all the answers, and would swamp what is left of a few users' answers.
     """
     roots = tastes.features @ tastes.prior_root
     slope = data.likelihood().marginal(roots).evaluate(tastes.offsets, thresholds).slope
@@ -33,5 +34,6 @@ def stranger_likelihood(
     others = np.maximum(users.sum(counts) - 1, 0)
     shared = (users.sum(scores) ** 2).sum() - own.sum()
     correlation = np.clip(shared / max(others[users.codes] @ own, 1e-300), 0, 1)
-    weights = data.counts / (1 + correlation * others[tastes.users])
+    shares = 1 / (1 + correlation * others[tastes.users])
+    weights = data.counts * np.minimum(shares / np.average(shares, weights=data.counts), 1)
     return replace(data, weights=weights).likelihood().marginal(roots)
