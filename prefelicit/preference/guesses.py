@@ -131,14 +131,13 @@ def _is_far(variable: Variable, scaled: Floats, known: Mask) -> Mask:
         return far
     # A smaller unit can stay near a range with a long tail, and a larger one always does. Either
     # shows in most of the values at once.
-    ratios = (variable.low + scaled * variable.span) / (
-        variable.low + variable.mean * variable.span
-    )
-    amounts = known & (ratios > 1e-9)
-    too_large = amounts & (scaled > 1) & (ratios > _OTHER_UNIT)
-    too_small = amounts & (scaled < 0) & (ratios < 1 / _OTHER_UNIT)
-    for odd in (too_large, too_small):
-        if 2 * np.count_nonzero(odd) > np.count_nonzero(amounts):
+    mean = variable.low + variable.mean * variable.span
+    ratios = (variable.low + scaled * variable.span) / mean
+    positive = known & (ratios > 1e-9)
+    too_large = positive & (scaled > 1) & (ratios > _OTHER_UNIT)
+    too_small = positive & (scaled < 0) & (ratios < 1 / _OTHER_UNIT)
+    for odd, among in ((too_large, positive), (too_small, known)):
+        if 2 * np.count_nonzero(odd) > np.count_nonzero(among):
             far |= odd
     return far
 

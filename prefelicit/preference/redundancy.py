@@ -13,7 +13,7 @@ from prefelicit.core.pairs import fingerprints
 from prefelicit.tables.rounding import last_digit, rounding_error
 
 _SPARE_OPTIONS = 12
-_MOST_UNEXPLAINED = 0.15**2
+_MOST_UNEXPLAINED = 0.2**2
 _EXACT = 1e-12
 _LEAST_ROUNDED_VALUES = 5
 _SLACK = 1.3  # for the error in the fitted coefficients

@@ -233,6 +233,8 @@ def _is_category(values: pd.Series) -> bool:
     """Text is a category, unless most of it is numbers: then a stray word is an error."""
     if isinstance(values.dtype, pd.CategoricalDtype):
         return True
+    if isinstance(values.dtype, pd.ArrowDtype) and values.dtype.type is pd.CategoricalDtype.type:
+        return True
     if not (types.is_object_dtype(values.dtype) or types.is_string_dtype(values.dtype)):
         return False
     counts = values.value_counts()
