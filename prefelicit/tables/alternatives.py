@@ -36,6 +36,11 @@ def find_attributes(headers: Sequence[str], names: Sequence[str]) -> Attributes:
     {'time': {'car': 'time_car', 'bus': 'time_bus'}, 'AV': {'car': 'CAR_AV'}}
     """
     trailing, leading = (_split(headers, names, leading) for leading in (False, True))
+    if not (_n_shared(trailing) or _n_shared(leading)):
+        trailing, leading = (
+            _split_glued(headers, names, end) | parts
+            for end, parts in ((False, trailing), (True, leading))
+        )
     lead = _n_shared(leading) - _n_shared(trailing)
     # In alt2.x1, the word says which end names the option.
     lead = lead or any(header.casefold().startswith(("alt", "opt")) for header in leading)
@@ -97,17 +102,17 @@ def refuse_doubtful(
             ".",
             column=header,
         )
-    for header, *more in (each.values() for each in attributes.values()):
-        if not more and are_numbered(names):
-            raise InputError(
-                f"The column {header!r} may be context, or a feature that only one option has. "
-                "For context, use ",
-                Setting("keep", header, in_python="context="),
-                "; for a feature, list the options with ",
-                settle,
-                ".",
-                column=header,
-            )
+    lone = [header for header, *more in (each.values() for each in attributes.values()) if not more]
+    if lone and are_numbered(names):
+        raise InputError(
+            f"The column {lone[0]!r} may be context, or a feature that only one option has. "
+            "For context, use ",
+            Setting("keep", ",".join(lone), in_python="context="),
+            "; for a feature, list the options with ",
+            settle,
+            ".",
+            column=lone[0],
+        )
 
 
 def _by_name(labels: Sequence[str], headers: Sequence[str]) -> dict[str, str]:
@@ -145,6 +150,18 @@ def _split(
             ):
                 parts[header] = header[-len(stem) :] if leading else header[: len(stem)], name
     return parts
+
+
+def _split_glued(
+    headers: Sequence[str], names: Sequence[str], leading: bool
+) -> dict[str, tuple[str, str]]:
+    """As `_split`, for `pboat` and `carTime`. Only a stem that several options share counts."""
+    parts = {}
+    for name in sorted((name for name in names if name.isalpha() and len(name) > 2), key=len):
+        pattern = re.compile(f"{name}(.+)" if leading else f"(.+){name}", re.IGNORECASE)
+        parts |= {header: (m[1], name) for header in headers if (m := pattern.fullmatch(header))}
+    counts = Counter(header_key(stem) for stem, _ in parts.values())
+    return {header: part for header, part in parts.items() if counts[header_key(part[0])] > 1}
 
 
 def _n_shared(parts: dict[str, tuple[str, str]]) -> int:

@@ -156,6 +156,10 @@ def reshape(
 
     features = features.drop(columns=[stem] if stem else [])
     rest = table.drop(columns=[*marked, *([] if outcome is None else [outcome])])
+    if outcome is not None:
+        rest = _without_chosen_values(
+            rest, _chosen_values(features, made["chosen"], len(names)), answered, tell
+        )
     parts = [pd.DataFrame(made), features, rest.take(source).reset_index(drop=True)]
     rows = pd.concat(parts, axis=1).set_axis(index)[offered.ravel()]
     if not rows.columns.is_unique:
@@ -236,6 +240,28 @@ def _refuse_repeated_outcome(features: pd.DataFrame, chosen: Mask, attributes: A
             raise InputError(
                 f"The columns {first_few(headers.values())} repeat the outcome. Leave them out."
             )
+
+
+def _chosen_values(features: pd.DataFrame, chosen: Mask, n_options: int) -> pd.DataFrame:
+    """Return the chosen options' values of the numbers that differ within some query."""
+    numbers = features.select_dtypes("number")
+    values = numbers.to_numpy(float).reshape(len(numbers) // n_options, n_options, numbers.shape[1])
+    return numbers.loc[chosen, (values != values[:, :1]).any(axis=(0, 1))]
+
+
+def _without_chosen_values(
+    rest: pd.DataFrame, chosen: pd.DataFrame, answered: Mask, tell: Tell
+) -> pd.DataFrame:
+    """Drop the columns that copy a feature of the chosen option: as context, they would leak."""
+    if len(chosen) < _MIN_CHOICES:
+        return rest
+    for header, column in rest[answered].select_dtypes("number").items():
+        for stem, values in chosen.items():
+            if np.array_equal(column, values) and column.nunique() > 2:
+                tell(f"The column {header!r} is left out: it is the chosen option's {stem!r}.")
+                rest = rest.drop(columns=header)
+                break
+    return rest
 
 
 def _as_minutes(column: pd.Series) -> pd.Series:

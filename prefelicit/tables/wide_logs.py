@@ -28,6 +28,8 @@ def is_wide(table: pd.DataFrame, named: LogColumns) -> bool:
     if has_lettered_twins(headers):
         return False
     labels = labels_of(table[outcome])
+    if not labels:
+        raise InputError(f"The column {outcome!r} is blank in every row.", column=outcome)
     codes = guess_alternatives(labels, headers)
     names = [name for name in codes.values() if header_key(name) not in OPT_OUTS]
     if not has_twins(headers):

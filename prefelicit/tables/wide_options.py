@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import pandas as pd
@@ -48,7 +49,11 @@ class WideOptions:
         if match_headers(headers, stems):
             return None
         levels = categories.get(ALTERNATIVE, ())
-        names = _find_names([header for header in headers if header not in plain], stems, levels)
+        rest = [header for header in headers if header not in plain]
+        known = find_attributes(rest, levels)
+        names = _find_names(rest, stems, levels) or list(
+            dict.fromkeys(chain(*(known[stem] for stem in match_headers(known, stems).values())))
+        )
         opt_outs = [name for name in levels if header_key(name) in OPT_OUTS and name not in names]
         return cls([*names, *opt_outs], plain) if names and len(names + opt_outs) > 1 else None
 

@@ -86,3 +86,16 @@ def test_a_user_on_the_first_row_ranks_the_whole_query():
 def test_strict_refuses_a_gap_that_training_never_had():
     train(SAMPLES / "three_options_numbered.csv", "--outcome choice --basis linear")
     assert "'cost'" in rank("time,cost\n20,4\n30,\n", "--strict")
+
+
+@pytest.mark.parametrize("header", ["{0}{1}", "{1}{0}"])
+def test_names_may_be_glued_to_their_stems_beside_the_chosen_options_values(header):
+    table = pd.read_csv(path := SAMPLES / "three_options_wide.csv")
+    expected = train(path, "--outcome choice --basis linear").coef_
+    taken = [row[f"time_{row.choice}"] for _, row in table.iterrows()]
+    table.columns = [*(header.format(*name.split("_")) for name in table.columns[:-1]), "choice"]
+    table.assign(minutes=taken).to_csv("glued.csv", index=False)
+    model = train("glued.csv", "--outcome choice --basis linear")
+    pd.testing.assert_series_equal(model.coef_, expected)
+    assert model.context_ == []
+    assert rank(table.head(1).to_csv(index=False))["time"].tolist() == [21, 57, 51]
