@@ -60,7 +60,6 @@ class PersonalFit(PooledFit):
 
     def __init__(self, pooled: PooledFit, features: Floats, users: Ints, spread: Floats) -> None:
         super().__init__(pooled.likelihood, pooled.thresholds)
-        self.limits = pooled.limits
         sites = sites_for(pooled.likelihood)
         sites.start_from(pooled.terms, pooled.margins)
         self.tastes = Tastes(sites, pooled.margins, features, users, spread)

@@ -8,7 +8,7 @@ Each iteration:
 
 1. Solves the quadratic model in (w, θ). The few thresholds are eliminated by a Schur complement.
 2. If that step would break a limit, solves the model under the limits instead, as a least-distance
-   problem (Lawson and Hanson, *Solving Least Squares Problems*, chapter 23).
+   problem (`limits`).
 3. Backtracks until the Armijo condition holds, since full steps diverge on nearly separable data.
 4. Stops on a small Newton decrement (Boyd and Vandenberghe, *Convex Optimization*, section 9.5).
 """
@@ -17,16 +17,15 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from scipy import optimize, sparse
+from scipy import sparse
 
 from prefelicit.core.arrays import Floats
 from prefelicit.core.likelihood import Likelihood, Terms
+from prefelicit.core.limits import breaks, shortest_move
 from prefelicit.core.linalg import Bordered, Cholesky, Solver
 
 _ARMIJO = 1e-4
 _ROUNDING = 1e-13
-_LIMIT_TOLERANCE = 1e-9
-_MAX_PIVOTS = 100_000
 _SATURATED_MARGIN = 30.0
 # Near a finite optimum the last step hardly moves the margins. On separable data it still does.
 _DIVERGING_MARGIN = 0.05
@@ -160,8 +159,9 @@ def newton_step(
         gradient = np.concatenate([gradient, terms.threshold_slopes.sum(axis=0)])
     hessian = joint_hessian(design, terms, precision, exact=False)
     step = -hessian.solve(gradient)
-    if limits is not None and _breaks(limits, coef + step[:size]):
-        step = _limited_step(hessian, gradient, limits, coef)
+    if limits is not None and breaks(limits, coef + step[:size]):
+        root = Cholesky(hessian.inverse()).lower
+        step += root @ shortest_move(limits, coef + step[:size], root[:size])
     margins, decrement = design.margins(step[:size]), float(-gradient @ step)
     return NewtonStep(step[:size], step[size:], margins, decrement, extensible=limits is None)
 
@@ -177,30 +177,11 @@ def _starting_point(objective: Objective, coef: Floats | None, thresholds: Float
         origin = objective.at(np.zeros(len(coef)), thresholds, np.zeros(len(margins)))
         if not point.value < origin.value:
             return origin
-    if objective.limits is None or not _breaks(objective.limits, coef):
+    if objective.limits is None or not breaks(objective.limits, coef):
         return point
     # A full step ends within the limits, and they are convex, so later steps stay there.
     step = objective.step_from(point)
     return objective.at(coef + step.coef, thresholds, margins + step.margins)
-
-
-def _breaks(limits: Floats, coef: Floats) -> bool:
-    return bool((limits @ coef < -_LIMIT_TOLERANCE).any())
-
-
-def _limited_step(hessian: Solver, gradient: Floats, limits: Floats, coef: Floats) -> Floats:
-    """Write the step as free + root @ z, and find the shortest z with normals @ z ≥ shortfall."""
-    root = Cholesky(hessian.inverse()).lower
-    free = -root @ (gradient @ root)
-    normals = limits @ root[: len(coef)]
-    shortfall = -limits @ (coef + free[: len(coef)])
-    rows = np.column_stack([normals, shortfall]) / np.linalg.norm(normals, axis=1, keepdims=True)
-    # The solution is accurate only if z has about unit length.
-    scale = max(rows[:, -1].max(), _LIMIT_TOLERANCE)
-    rows[:, -1] /= scale
-    target = np.r_[np.zeros(len(root)), 1]
-    residual = optimize.nnls(rows.T, target, maxiter=_MAX_PIVOTS)[0] @ rows - target
-    return free - scale * root @ residual[:-1] / residual[-1]
 
 
 def _search_line(objective: Objective, start: Point, step: NewtonStep) -> Point | None:

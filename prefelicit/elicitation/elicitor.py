@@ -66,14 +66,13 @@ class Elicitor:
         names = [name for name in table if name not in self.features_ and table[name].is_unique]
         self._catalogue = Catalogue.of(table, self._encoded, names if model is None else [])
         self._parts = start.parts(self._encoded, table.index)
-        straight = start.monotone.indices if start.monotone else ()
-        self._functions = Functions.fit(start.variables, self._encoded, straight)
+        self._functions = Functions.fit(start.variables, self._encoded, start.promised)
         spread = float(self._parts[0].std())
         if start.ratings is not None:
             self._prior = priors.from_ratings(spread)
         elif start.model is not None:
             knows_tastes = getattr(start.model, "personal", False)
-            self._prior = priors.from_model(spread, knows_tastes, bool(straight))
+            self._prior = priors.from_model(spread, knows_tastes, bool(start.promised))
         else:
             self._prior = priors.without_model(len(table), bool(self.features_))
         self._seed = int(check_random_state(random_state).randint(2**31))
@@ -210,18 +209,12 @@ class Elicitor:
             posterior.mean, np.cumsum([len(parts) - 1, len(self._functions.kinds)])
         )
 
-        def of_features(options: Floats, parts: Floats) -> Floats:
+        def of_features(options: Floats) -> Floats:
             blocks = row_blocks(options.shape[1], _BLOCK_ROWS)
-            lifted = [weights @ self._functions.lift(options[:, rows]) for rows in blocks]
-            return parts[0] + tastes @ parts[1:] + np.concatenate(lifted)
+            return np.concatenate([weights @ self._functions.lift(options[:, at]) for at in blocks])
 
-        if monotone := self._start.monotone:
-            return monotone.utility(
-                lambda swept, _: of_features(swept, self._start.parts(swept)),
-                options,
-                np.empty((len(items), 0)),
-            )
-        return of_features(options, parts) + np.append(own, 0)[pd.Index(met).get_indexer(items)]
+        utility = self._start.personal_utility(options, parts, tastes, of_features)
+        return utility + np.append(own, 0)[pd.Index(met).get_indexer(items)]
 
     def _standings(self) -> tuple[Floats, Floats, Floats]:
         """Return each option's utility, standard error, and chance of being the best."""

@@ -1,5 +1,6 @@
 """Where a person's utility starts: at nothing, at a trained model, or at items' ratings."""
 
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from typing import Any
@@ -12,7 +13,6 @@ from prefelicit.core.arrays import Floats
 from prefelicit.elicitation.options import own_variables
 from prefelicit.preference import PreferenceClassifier
 from prefelicit.preference.model import UtilityModel
-from prefelicit.preference.monotone import Monotone
 from prefelicit.preference.personal import NEW_USER
 from prefelicit.preference.voting import VotingModel
 from prefelicit.rating import PairedComparisonModel
@@ -57,8 +57,11 @@ class Start:
         return cls(variables, deepcopy(replace(fitted, people=nobody)), mixing)
 
     @property
-    def monotone(self) -> Monotone | None:
-        return self.model.monotone if isinstance(self.model, UtilityModel) else None
+    def promised(self) -> list[int]:
+        """The variables whose direction binds this person. One that only data showed does not."""
+        monotone = getattr(self.model, "monotone", None)
+        held = monotone.directions if monotone else []
+        return [each.variable for each in held if each.reason != "data"]
 
     def encode(self, table: pd.DataFrame) -> Floats:
         return encode_options(self.variables, table)
@@ -72,6 +75,22 @@ class Start:
         if self.ratings is not None and labels is not None:
             return np.array([[self.ratings.get(id_text(label), 0.0) for label in labels]])
         return np.zeros((1, options.shape[1]))
+
+    def personal_utility(
+        self, options: Floats, parts: Floats, tastes: Floats, own: Callable[[Floats], Floats]
+    ) -> Floats:
+        """Return the utility under some tastes, plus `own`, which is straight in `promised`."""
+        model = self.model
+        if not isinstance(model, UtilityModel) or model.monotone is None or self.mixing is None:
+            return parts[0] + tastes @ parts[1:] + own(options)
+        # The promised features' lines pass through the model, which keeps their directions.
+        held = model.monotone.variables
+        is_promised = np.isin(held, self.promised)[:, None]
+        middle = options.copy()
+        middle[held] = np.where(is_promised, model.monotone.middles, options[held])
+        slopes = (own(np.eye(len(options))[:, held]) - own(np.zeros((len(options), 1))))[:, None]
+        mixed = np.tile(np.r_[1, tastes] @ self.mixing[:, 1:], (options.shape[1], 1))
+        return model.assess(options, mixed, slopes * is_promised)[0] + own(middle)
 
 
 def _user(table: pd.DataFrame, model: PreferenceClassifier) -> int:

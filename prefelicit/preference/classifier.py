@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from numbers import Real
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -69,8 +69,10 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
         each. `numpy.inf` is plain maximum likelihood, with no prior and so no personal tastes.
     user : str or None
         The column that identifies a person. A new or missing user gets the population's answer.
-    monotonic : dict or None
-        For example `{"cost": -1}`: a dearer option never scores higher. Logistic only.
+    monotonic : "auto", dict or None
+        With `{"cost": -1}` a dearer copy of an option always scores lower. "auto", for the adaptive
+        basis, presumes that of prices, durations and changes unless the data clearly deny it, and
+        takes any other direction that they clearly show. Logistic only.
     position : str or None
         Twin columns that hold each option's place in the list shown. Its pull is learned, allowed
         for in `update`, and left out of every prediction. Logistic only.
@@ -88,6 +90,8 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
     features_, context_ : unsuffixed column names.
     categories_ : dict from each categorical column to its levels.
     users_ : the known users' ids, as sorted text.
+    directions_ : dict from each feature that is held monotonic to 1 (more is better) or -1.
+    overruled_ : the features whose header suggests a direction that the data deny.
     coef_ : Series in the features' own units, for `basis="linear"`.
     position_effects_ : Series of the pull of each position, in logits.
     log_likelihood_ : of the training rows, for the logistic model.
@@ -107,7 +111,7 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
         classifier: Any = "logistic",
         C: float | str = "auto",
         user: str | None = None,
-        monotonic: Mapping[str, int] | None = None,
+        monotonic: Mapping[str, int] | Literal["auto"] | None = "auto",
         *,
         position: str | None = None,
         suffixes: Sequence[str] = ("_a", "_b"),
@@ -242,6 +246,16 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
         return pd.Series(self.positions_.effects, starts, name="effect")
 
     @property
+    def directions_(self) -> dict[str, int]:
+        monotone, variables = getattr(self.model_, "monotone", None), self.reader_.variables
+        held = monotone.directions if monotone else []
+        return {variables[each.variable].column: each.sign for each in held}
+
+    @property
+    def overruled_(self) -> list[str]:
+        return [self.reader_.variables[at].column for at in getattr(self.model_, "overruled", [])]
+
+    @property
     def features_(self) -> list[str]:
         return self.reader_.layout.features
 
@@ -335,7 +349,8 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
         self, variables: list[Variable], data: EncodedPairs, n_users: int, table: pd.DataFrame
     ) -> None:
         C = None if isinstance(self.C, str) else float(self.C)
-        settings = Settings(self.basis, self.dimension, C, self.monotonic or {})
+        stated = None if isinstance(self.monotonic, str) else self.monotonic or {}
+        settings = Settings(self.basis, self.dimension, C, stated)
         if self.position is not None:
             names = [self.position + suffix for suffix in self.suffixes]
             sides = read_positions(take_columns(table, names))
@@ -393,9 +408,12 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
             )
         if not (self.C == "auto" or (isinstance(self.C, Real) and self.C > 0)):
             raise ValueError(f"C must be 'auto' or a positive number, not {self.C!r}.")
-        if self.monotonic is not None and not isinstance(self.monotonic, Mapping):
-            raise ValueError(f"monotonic must be like {{'cost': -1}}, not {self.monotonic!r}.")
-        if self.monotonic and not _is(self.classifier, "logistic"):
+        is_stated = isinstance(self.monotonic, Mapping)
+        if not (is_stated or self.monotonic is None or _is(self.monotonic, "auto")):
+            raise ValueError(
+                f"monotonic must be 'auto', None or like {{'cost': -1}}, not {self.monotonic!r}."
+            )
+        if is_stated and self.monotonic and not _is(self.classifier, "logistic"):
             raise ValueError("Only classifier='logistic' can promise a monotonic utility.")
         if self.position is not None and not _is(self.classifier, "logistic"):
             raise ValueError("Only classifier='logistic' can keep a position's effect apart.")

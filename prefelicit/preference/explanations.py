@@ -160,7 +160,7 @@ class Explanations:
         means = model.people.means[model.people.rows[:-1]]
         own = slopes.values + means @ (model.directions @ slopes.gradients.T)
         if model.monotone:
-            promised = dict(zip(model.monotone.indices, model.monotone.signs, strict=True))
+            promised = {each.variable: each.sign for each in model.monotone.directions}
             own[own * [promised.get(step.index, 0) for step in steps] < 0] = 0
         users = pd.Index(self.users_.tolist(), name="user")
         table = pd.DataFrame(own, users, [step.name for step in steps])

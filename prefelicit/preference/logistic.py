@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from prefelicit.bases.adaptive.basis import AdaptiveBasis
 from prefelicit.bases.adaptive.search import (
     ADMIT_FREEDOM,
     KEEP_FREEDOM,
@@ -18,6 +19,7 @@ from prefelicit.bases.tastes import default_spread, taste_directions, with_taste
 from prefelicit.bases.tuning import ROUGH, Tuner
 from prefelicit.core.arrays import Floats, Ints
 from prefelicit.core.fits import PooledFit
+from prefelicit.core.limits import breaks
 from prefelicit.core.linalg import with_prior
 from prefelicit.core.newton import joint_hessian
 from prefelicit.core.pairs import EncodedPairs
@@ -25,7 +27,14 @@ from prefelicit.core.sandwich import cluster_scores, sandwich
 from prefelicit.core.tastes import Tastes
 from prefelicit.preference.choices import in_choices
 from prefelicit.preference.model import UtilityModel
-from prefelicit.preference.monotone import Monotone
+from prefelicit.preference.monotone.choice import (
+    Evidence,
+    FreeFit,
+    Signs,
+    splitter_for,
+    stated_signs,
+)
+from prefelicit.preference.monotone.curves import Monotone
 from prefelicit.preference.personal import People
 from prefelicit.preference.plan import Plan
 from prefelicit.preference.ranges import Ranges
@@ -42,7 +51,7 @@ class Settings:
     basis: Any
     dimension: int | None
     C: float | None  # None learns the prior
-    monotonic: Mapping[str, int]
+    monotonic: Mapping[str, int] | None  # None chooses the directions of the adaptive basis
 
     @property
     def adaptive(self) -> bool:
@@ -57,21 +66,19 @@ def fit_logistic(
     clusters = data.users if np.inf == settings.C else None
     if user_codes is None:
         data = replace(data, users=None)
-    monotone = None
-    if any(settings.monotonic.values()):
-        straight = isinstance(settings.basis, str) and settings.basis == "linear"
-        monotone = Monotone.of(settings.monotonic, variables, data, straight)
-    steps = _Steps(variables, data, settings, monotone)
-    directions, features = taste_directions(
-        steps.basis, variables, steps.design, steps.coef, data.counts
-    )
-    if user_codes is None:
+    signs, overruled = stated_signs(settings.monotonic or {}, variables), list[int]()
+    steps = _Steps(variables, data, settings, list(signs))
+    if settings.monotonic is None and isinstance(basis := steps.basis, AdaptiveBasis):
+        signs, overruled = steps.evidence(basis).choose()
+    monotone = steps.hold(signs) if signs else None
+    if (tastes := steps.tastes) is None:
+        directions, features = steps.taste_directions()
         covariance, freedom = steps.uncertainty(clusters)
         people = People.unknown(n_users, default_spread(len(directions)))
         coef, fitted = steps.coef, steps.fit.margins
         readouts = [fitted, features]
     else:
-        tastes = steps.personalise(directions, features)
+        directions, features = steps.directions, tastes.features.T
         covariance, freedom = steps.uncertainty(clusters)
         people = _people(tastes, user_codes, n_users)
         coef, margins = steps.refit_for_strangers(tastes)
@@ -94,6 +101,7 @@ def fit_logistic(
         people=people,
         personal=user_codes is not None,
         log_likelihood=-loss,
+        overruled=overruled,
     )
     return model, fit.converged
 
@@ -123,50 +131,81 @@ def _prepare(
 
 
 class _Steps:
-    """The steps of one fit. Construction solves it, unless personal tastes are still to come."""
+    """The steps of one fit. Construction solves it, with no direction held yet."""
 
     basis: Basis
     coef: Floats
 
     def __init__(
-        self,
-        variables: list[Variable],
-        data: EncodedPairs,
-        settings: Settings,
-        monotone: Monotone | None,
+        self, variables: list[Variable], data: EncodedPairs, settings: Settings, held: list[int]
     ) -> None:
-        self.data, self.C, self.plan = data, settings.C, Plan.for_rows(len(data))
-        plan, apart = self.plan, monotone.indices if monotone else []
-        thresholds, single_precision = None, False
+        self.variables, self.data, self.C = variables, data, settings.C
+        self.plan = plan = Plan.for_rows(len(data))
+        self.tol = 1e-10 if np.inf == self.C else plan.tol
         if settings.adaptive:
-            thresholds, single_precision = self._search(variables, apart), plan.single_precision
-        else:
-            self.basis = FixedBasis(settings.basis, settings.dimension, variables, data, apart)
-            self.coef, self.tuner = np.zeros(len(self.basis.terms())), Tuner()
-            if plan.warm_start_rows:
-                thresholds, is_well_conditioned = self._warm_start()
-                single_precision = is_well_conditioned and data.users is None and not monotone
+            self._search = BasisSearch(variables, data, plan.search_stages, held)
+            self._search.run(self._least_freedom())
+            self._solve_searched()
+            return
+        self.basis = FixedBasis(settings.basis, settings.dimension, variables, data, held)
+        self.coef, self.tuner = np.zeros(len(self.basis.terms())), Tuner()
+        thresholds, single_precision = None, False
+        if plan.warm_start_rows:
+            thresholds, is_well_conditioned = self._warm_start()
+            single_precision = is_well_conditioned and data.users is None and not held
+        self._solve(thresholds, single_precision, is_tuned=False)
+
+    def _solve(self, thresholds: Floats | None, single_precision: bool, is_tuned: bool) -> None:
+        data = self.data
         dtype = np.float32 if single_precision and np.inf != self.C else np.float64
         self.design = data.design(self.basis.lift, len(self.coef), dtype)
         self.fit = PooledFit(data.likelihood(), thresholds)
-        self.tol = 1e-10 if np.inf == self.C else plan.tol
-        if self.C is None and not settings.adaptive:
+        if self.C is None and not is_tuned:
             self.coef, _ = self.tuner.tune(self.fit, self.basis, self.design, self.coef, rounds=8)
-        self.fit.limits = monotone.limits(self.basis.lift, data) if monotone else None
-        if settings.adaptive and data.users is not None:
+        if is_tuned and data.users is not None:
             self.fit.move_to(self.design.margins(self.coef))
         else:
             self.coef = self.fit.solve(self.design, self.precision(), self.coef, self.tol)
+        self.tastes = None if data.users is None else self._personalise()
 
     def precision(self) -> Floats:
         if self.C is None:
             return 1 / self.tuner.variances(self.basis.priors())
         return np.full(len(self.coef), 1 / self.C)
 
-    def personalise(self, directions: Floats, features: Floats) -> Tastes:
+    def taste_directions(self) -> tuple[Floats, Floats]:
+        return taste_directions(
+            self.basis, self.variables, self.design, self.coef, self.data.counts
+        )
+
+    def evidence(self, basis: AdaptiveBasis) -> Evidence:
+        size, fit = len(self.coef), self.fit
+        hessian = joint_hessian(self.design, fit.terms, self.precision(), exact=False)
+        spread, margins = np.zeros((size, size)), fit.margins
+        if self.tastes is not None:
+            spread = self.directions.T @ self.tastes.spread @ self.directions
+        loss = fit.likelihood.evaluate(margins, fit.thresholds).loss
+        free = FreeFit(basis, self.coef, self.data)
+        return Evidence(free, basis, hessian.inverse()[:size, :size], spread, loss)
+
+    def hold(self, signs: Signs) -> Monotone:
+        """Refit within the limits that some directions set."""
+        if isinstance(self.basis, AdaptiveBasis) and self.basis.unbounded(signs):
+            self._search.hold(signs, self._least_freedom())
+            self._solve_searched()
+        free = FreeFit(self.basis, self.coef, self.data)
+        monotone = free.monotone(signs)
+        self.fit.limits = np.vstack(free.limits(splitter_for(self.basis, monotone), monotone))
+        if breaks(self.fit.limits, self.coef):
+            tol = self.tol if self.tastes is None else self.plan.personal_tol
+            self.coef = self.fit.solve(self.design, self.precision(), self.coef, tol)
+        return monotone
+
+    def _personalise(self) -> Tastes:
         """Refit with personal tastes."""
         plan = self.plan
-        spread = self._spread_from_sample(directions) if plan.spread_rows else None
+        self.directions, features = self.taste_directions()
+        spread = self._spread_from_sample(self.directions) if plan.spread_rows else None
         self.fit = fit = with_tastes(self.fit, self.data, features, spread)
         if plan.spread_rows:
             fit.refit_sites(_SITE_SWEEPS)
@@ -201,13 +240,16 @@ class _Steps:
                 inverse = sandwich(cluster_scores(self.design, terms, precision, clusters), inverse)
         return inverse[:size, :size].copy(), freedom
 
-    def _search(self, variables: list[Variable], apart: list[int]) -> Floats:
-        """Choose the basis, and start from the search's fit; return its thresholds."""
-        least_freedom = ADMIT_FREEDOM if self.plan.lean_basis else KEEP_FREEDOM
-        search = BasisSearch(variables, self.data, self.plan.search_stages, apart)
-        search.run(least_freedom if self.C is None else UNSHRUNK_FREEDOM)
+    def _least_freedom(self) -> float:
+        if self.C is not None:
+            return UNSHRUNK_FREEDOM
+        return ADMIT_FREEDOM if self.plan.lean_basis else KEEP_FREEDOM
+
+    def _solve_searched(self) -> None:
+        """Solve on every row, from where the search ended."""
+        search = self._search
         self.basis, self.coef, self.tuner = search.basis, search.coef, search.tuner
-        return search.fit.thresholds
+        self._solve(search.fit.thresholds, self.plan.single_precision, is_tuned=True)
 
     def _warm_start(self) -> tuple[Floats, bool]:
         """Start from a sample's fit; return its thresholds, and whether it is well conditioned."""

@@ -1,6 +1,7 @@
 """The fitted logistic model: a utility, its uncertainty, and each user's departure from it."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -15,7 +16,8 @@ from prefelicit.core.pairs import EncodedPairs
 from prefelicit.core.propagation import Thresholds, propagate
 from prefelicit.core.tastes import Tastes
 from prefelicit.core.threads import map_blocks, row_blocks
-from prefelicit.preference.monotone import Monotone
+from prefelicit.preference.monotone.choice import splitter_for
+from prefelicit.preference.monotone.curves import Monotone, Splitter
 from prefelicit.preference.personal import People
 from prefelicit.preference.ranges import Ranges
 from prefelicit.tables.encoding import Variable
@@ -42,37 +44,49 @@ class UtilityModel:
     people: People
     personal: bool  # whether the spread of tastes was learned, and so blurs predictions
     log_likelihood: float
+    overruled: list[int]  # variables whose header suggests a direction that the data deny
 
     def parts(self, options: Floats) -> Floats:
-        """Return shape (1 + d, n): the population's utility, then the taste features."""
-        readouts = np.vstack([self.coef, self.directions])
-        blocks = row_blocks(options.shape[1], max(_BLOCK_CELLS // max(len(self.coef), 64), 64))
+        """Return shape (1 + d, n): the population's utility, then the taste features.
+
+        These are linear in the coefficients, so no direction is enforced on them.
+        """
         inside = self.ranges.clip(options)
-        parts = map_blocks(lambda rows: readouts @ self.basis.lift(inside[:, rows]), blocks)
+        parts = map_blocks(
+            lambda rows: self._readouts @ self.basis.lift(inside[:, rows]), self._blocks(options)
+        )
         return np.hstack(list(parts)) + self.ranges.beyond(options, inside)
 
-    def utility_for(self, options: Floats, tastes: Floats) -> Floats:
-        """Return each option's utility under its own row of (n, d) tastes."""
-        if self.monotone is None:
-            return self._raw_utility(options, tastes)
-        return self.monotone.utility(self._raw_utility, options, tastes)
+    def assess(
+        self, options: Floats, tastes: Floats, slopes: Floats | None = None
+    ) -> tuple[Floats, Floats]:
+        """Return each option's utility under its own row of (n, d) tastes, and its taste features.
+
+        `slopes`, of shape (monotonic features, 1), are added before the directions are enforced.
+        """
+        if (monotone := self.monotone) is None:
+            parts = self.parts(options)
+            return parts[0] + (parts[1:] * tastes.T).sum(axis=0), parts[1:].T
+        blocks = map_blocks(
+            lambda rows: self._assess_monotone(monotone, options[:, rows], tastes[rows], slopes),
+            self._blocks(options),
+        )
+        both = np.hstack(list(blocks))
+        return both[0], both[1:].T
 
     def utility(self, options: Floats, users: Ints) -> Floats:
-        return self.utility_for(options, self.people.tastes(users))
+        return self.assess(options, self.people.tastes(users))[0]
 
     def margins(self, a: Floats, b: Floats, users: Ints) -> Floats:
         return self.utility(a, users) - self.utility(b, users)
 
     def probabilities(self, a: Floats, b: Floats, users: Ints) -> Floats:
         """Return each level's probability, averaged over what is unknown about the user."""
-        differences = self.parts(a) - self.parts(b)
-        if self.monotone is None:
-            margins = _combine(differences, self.people.tastes(users))
-        else:
-            margins = self.margins(a, b, users)
+        tastes = self.people.tastes(users)
+        margins, features = map(np.subtract, self.assess(a, tastes), self.assess(b, tastes))
         link = LINKS["logit"]
         if self.personal:
-            link = BlurredLogit(self.people.variances(users, differences[1:].T)[:, None])
+            link = BlurredLogit(self.people.variances(users, features)[:, None])
         cuts = cut_points(self.thresholds, self.ties)
         blocks = map_blocks(
             lambda rows: level_probabilities(link.take(rows), margins[rows], cuts),
@@ -137,9 +151,36 @@ class UtilityModel:
         )
         return model, effects
 
-    def _raw_utility(self, options: Floats, tastes: Floats) -> Floats:
-        return _combine(self.parts(options), tastes)
+    @cached_property
+    def _readouts(self) -> Floats:
+        return np.vstack([self.coef, self.directions])
 
+    @cached_property
+    def _splitter(self) -> Splitter:
+        assert self.monotone is not None
+        return splitter_for(self.basis, self.monotone)
 
-def _combine(parts: Floats, tastes: Floats) -> Floats:
-    return parts[0] + (parts[1:] * tastes.T).sum(axis=0)
+    def _blocks(self, options: Floats) -> list[slice]:
+        width = len(self.coef) + (len(self.monotone.cells.owners) if self.monotone else 0)
+        return row_blocks(options.shape[1], max(_BLOCK_CELLS // max(width, 64), 64))
+
+    def _assess_monotone(
+        self, monotone: Monotone, options: Floats, tastes: Floats, slopes: Floats | None
+    ) -> Floats:
+        """Return shape (1 + d, n): the utility, then the taste features."""
+        mixtures = np.vstack([np.ones(len(tastes)), tastes.T])
+        inside, crossed = self.ranges.clip(options), monotone.crossed(options)
+        lifted, (rest, steps, pull) = self._splitter.split(
+            inside, self._readouts.T @ mixtures, crossed
+        )
+        trends = self.ranges.trends.T @ mixtures
+        held = np.searchsorted(self.ranges.numbers, monotone.variables)
+        if slopes is not None:
+            steps += slopes[monotone.cells.owners[:, 0]] * monotone.cells.lengths
+            trends[held] += slopes
+        trends[held] = monotone.mend_slopes(trends[held])
+        excess = (options - inside)[self.ranges.numbers]
+        assessed = self._readouts @ lifted + self.ranges.trends @ excess
+        assessed[0] = rest + np.einsum("tn,tn->n", monotone.mend_steps(steps, pull), crossed)
+        assessed[0] += np.einsum("vn,vn->n", trends, excess)
+        return assessed

@@ -5,6 +5,7 @@ from scipy import optimize, special
 from sklearn.preprocessing import PolynomialFeatures
 
 from prefelicit import PreferenceClassifier
+from prefelicit.preference.monotone.curves import LEAST_SLOPE
 from tests.preference.routes import pairs_of
 
 
@@ -39,7 +40,7 @@ def test_a_dearer_route_never_scores_higher_even_where_the_data_say_so(basis):
     grid = np.linspace(-2, 3, 101)
     for name in ("cost", "time"):
         swept = people.loc[people.index.repeat(101)].assign(**{name: np.tile(grid, 64)})
-        assert np.diff(model.utility(swept).reshape(64, 101)).max() <= 0
+        assert np.diff(model.utility(swept).reshape(64, 101)).max() < 0
 
 
 def test_a_linear_fit_equals_bounded_optimisation():
@@ -55,7 +56,9 @@ def test_a_linear_fit_equals_bounded_optimisation():
         tol=1e-13,
     )
     assert model.coef_.to_numpy() == pytest.approx(peer.x, abs=1e-4)
-    assert model.decision_function(X) == pytest.approx((X[:, :3] - X[:, 3:]) @ peer.x, abs=1e-3)
+    floors = LEAST_SLOPE / np.ptp(np.vstack([X[:, :3], X[:, 3:]]), axis=0)
+    slopes = np.maximum(np.abs(peer.x), floors) * [-1, 1, 1]
+    assert model.decision_function(X) == pytest.approx((X[:, :3] - X[:, 3:]) @ slopes, abs=1e-3)
 
 
 def test_a_true_promise_costs_no_accuracy():

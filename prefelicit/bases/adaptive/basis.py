@@ -1,6 +1,7 @@
 """Evaluating a chosen set of columns."""
 
 import copy
+from collections.abc import Collection
 from dataclasses import replace
 from itertools import pairwise
 
@@ -16,6 +17,7 @@ from prefelicit.bases.adaptive.columns import (
     Atom,
     Column,
     describe,
+    has_bounded_slopes,
     prior_of,
 )
 from prefelicit.bases.adaptive.shapes import Shape
@@ -68,7 +70,27 @@ class AdaptiveBasis:
         )
 
     def lift(self, options: Floats) -> Floats:
-        return multiply_rows(self._atom_values(options, self._inputs(options)), self.factors)
+        return multiply_rows(self.atom_values(options), self.factors)
+
+    def atom_values(self, options: Floats) -> Floats:
+        """Return the rows that `factors` lists: all ones, then each atom's values."""
+        return self._atom_values(options, self._inputs(options))
+
+    def atom_inputs(self) -> list[tuple[int, ...]]:
+        """Return the variables that each of those rows depends on."""
+        atoms = (Atom(*atom) for atom in self.atoms.tolist())
+        return [(), *(describe((atom,), self.variables, self.shapes)[1] for atom in atoms)]
+
+    def shape_at(self, row: int) -> Shape:
+        return self.shapes[self.atoms[row - 1, 1]]
+
+    def unbounded(self, held: Collection[int]) -> list[int]:
+        """Return the columns that stand in the way of holding some variables monotonic."""
+        return [
+            place
+            for place, column in enumerate(self.columns)
+            if not has_bounded_slopes(column, held, self.variables, self.shapes)
+        ]
 
     def lift_with_slopes(self, options: Floats, coef: Floats) -> Floats:
         """Return `lift`, then the utility's derivative by each parameter of each shape."""

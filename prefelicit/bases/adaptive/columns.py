@@ -1,6 +1,7 @@
 """The functions of the adaptive basis, as products of atoms, and the prior on each."""
 
 import math
+from collections.abc import Collection
 from typing import NamedTuple
 
 from prefelicit.bases.adaptive.shapes import Shape
@@ -43,6 +44,21 @@ def describe(
     else:
         kind = {LINE: "linear", LEVEL: "levels"}.get(last.kind, "smooth")
     return kind, tuple(sorted(sources))
+
+
+def has_bounded_slopes(
+    column: Column, held: Collection[int], variables: list[Variable], shapes: dict[int, Shape]
+) -> bool:
+    """Return whether the column's slopes by the `held` variables have bounds in closed form.
+
+    A shape of several variables has them only as a kink or a step, times nothing that is held.
+    """
+    *others, last = column
+    inputs = describe((last,), variables, shapes)[1]
+    if len(inputs) == 1 or not any(index in held for index in inputs):
+        return True
+    is_ridge = shapes[last.source].kind in ("kink", "step")
+    return is_ridge and not any(atom.source in held for atom in others)
 
 
 def prior_of(column: Column, kind: str, inputs: tuple[int, ...]) -> CoefficientPrior:

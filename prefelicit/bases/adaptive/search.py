@@ -31,7 +31,14 @@ import numpy as np
 from prefelicit.bases.adaptive.axes import Axes
 from prefelicit.bases.adaptive.basis import AdaptiveBasis
 from prefelicit.bases.adaptive.column_proposals import ColumnProposals
-from prefelicit.bases.adaptive.columns import SHAPE, Atom, Column, describe, prior_of
+from prefelicit.bases.adaptive.columns import (
+    SHAPE,
+    Atom,
+    Column,
+    describe,
+    has_bounded_slopes,
+    prior_of,
+)
 from prefelicit.bases.adaptive.refinement import refine_shapes
 from prefelicit.bases.adaptive.screening import screen
 from prefelicit.bases.adaptive.shape_proposals import ShapeProposals
@@ -63,7 +70,7 @@ class BasisSearch:
     Parameters
     ----------
     stages : for each sample of the data, in turn, its most rows and the most rounds on it.
-    apart : the variables that may not interact with each other.
+    held : the variables that will be held monotonic, whose slopes must therefore have bounds.
     """
 
     posterior: CoefficientPosterior
@@ -73,9 +80,9 @@ class BasisSearch:
         variables: list[Variable],
         data: EncodedPairs,
         stages: Sequence[tuple[int, int]],
-        apart: Collection[int],
+        held: Collection[int],
     ) -> None:
-        self.variables, self._apart = variables, set(apart)
+        self.variables, self._held = variables, set(held)
         self._stages = [(data.sample(rows), rounds) for rows, rounds in stages]
         self._data = largest = self._stages[-1][0]
         options = np.hstack([largest.a, largest.b])
@@ -103,6 +110,17 @@ class BasisSearch:
             if data.users is not None:
                 self._add_tastes()
                 self._grow(min(rounds, _PERSONAL_ROUNDS))
+        self._finish(least_freedom)
+
+    def hold(self, held: Collection[int], least_freedom: float) -> None:
+        """Replace the columns whose slopes by some more variables have no bounds."""
+        self._held = set(held)
+        keep = np.array([self._is_bounded(column, self.shapes) for column in self.columns])
+        self.columns, self.coef = list(compress(self.columns, keep)), self.coef[keep]
+        self._grow(self._stages[-1][1])
+        self._finish(least_freedom)
+
+    def _finish(self, least_freedom: float) -> None:
         while self._prune(KEEP_FREEDOM):
             self._refit()
         self._refit()
@@ -132,10 +150,10 @@ class BasisSearch:
             if column in seen:
                 continue
             seen.add(column)
-            if barred or self._apart:
-                inputs = set(describe(column, self.variables, self.shapes)[1])
-                if inputs & barred or not self._may_combine(inputs):
-                    continue
+            if barred and barred & set(describe(column, self.variables, self.shapes)[1]):
+                continue
+            if self._held and not self._is_bounded(column, self.shapes):
+                continue
             found.append(column)
             if len(found) == _MAX_CANDIDATES:
                 break
@@ -146,8 +164,7 @@ class BasisSearch:
         if len(basis.shapes) >= _MAX_SHAPES or isinstance(self.fit, PersonalFit):
             return []
         shapes = self._shapes_near.near(lambda options: self.coef @ basis.lift(options))
-        count = len(self.variables)
-        return [each for each in shapes if self._may_combine({row % count for row in each.rows})]
+        return [each for each in shapes if self._is_bounded((Atom(SHAPE, 0),), {0: each})]
 
     def _screen(self, columns: list[Column], shapes: list[Shape]) -> tuple[Floats, Floats]:
         numbered = dict(enumerate(shapes, start=len(self.shapes)))
@@ -248,8 +265,8 @@ class BasisSearch:
         has_tastes_to_come = self._data.users is not None and not isinstance(self.fit, PersonalFit)
         return set(self._columns_near.context) if has_tastes_to_come else set()
 
-    def _may_combine(self, inputs: set[int]) -> bool:
-        return len(inputs & self._apart) < 2
+    def _is_bounded(self, column: Column, shapes: dict[int, Shape]) -> bool:
+        return has_bounded_slopes(column, self._held, self.variables, shapes)
 
 
 def _price(shape: Shape) -> float:

@@ -52,6 +52,11 @@ class Shape:
         by_along = (self._profile(along + _NUDGE, profile) - values) / _NUDGE
         return np.vstack([(inputs[self.rows] - np.outer(normal, along)) * by_along, by_profile])
 
+    def steepest_gradient(self) -> Floats:
+        """Return a kink's or a step's derivative by each row, where it is largest."""
+        normal, profile = self._split()
+        return normal * (np.exp(profile[1]) if self.kind == "step" else 1)
+
     def with_parameters(self, parameters: Floats) -> "Shape":
         """Return this shape with the nearest parameters that are allowed."""
         moved = Shape(self.kind, self.rows, parameters.copy())

@@ -178,9 +178,11 @@ def _logistic(old: Opaque) -> _Fields:
         kind="logistic",
         degrees_of_freedom=old["freedom"],
         monotonic=[
-            _Fields(variable=index, sign=sign, knots=knots)
+            _Fields(variable=index, sign=sign, reason="stated", knots=knots)
             for index, sign, knots in zip(*curves, strict=True)
         ],
+        least_slope=0.0,
+        overruled=np.zeros(0, dtype=int),
         tastes=_Fields(
             _fields(old, "directions", learned="personal"),
             **_fields(people, "means", "covariances"),

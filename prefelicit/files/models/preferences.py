@@ -1,5 +1,7 @@
 """The state of a fitted `PreferenceClassifier`."""
 
+from typing import get_args
+
 import numpy as np
 
 from prefelicit.files.models.bases import read_basis, read_fixed, write_basis
@@ -15,7 +17,7 @@ from prefelicit.files.models.state import State, restored
 from prefelicit.preference import PreferenceClassifier
 from prefelicit.preference.forest import Forest
 from prefelicit.preference.model import UtilityModel
-from prefelicit.preference.monotone import Monotone
+from prefelicit.preference.monotone.curves import Direction, Monotone, Reason
 from prefelicit.preference.personal import People
 from prefelicit.preference.positions import Positions
 from prefelicit.preference.ranges import Ranges
@@ -81,7 +83,6 @@ def read_utility(
 def _write_logistic(model: UtilityModel) -> State:
     people, monotone = model.people, model.monotone
     used = people.rows.max() + 1
-    curves = zip(monotone.indices, monotone.signs, monotone.knots, strict=True) if monotone else ()
     return State(
         kind="logistic",
         basis=write_basis(model.basis),
@@ -91,7 +92,9 @@ def _write_logistic(model: UtilityModel) -> State:
         thresholds=model.thresholds,
         ties=model.ties,
         trends=model.ranges.trends,
-        monotonic=[State(variable=index, sign=sign, knots=knots) for index, sign, knots in curves],
+        monotonic=[State(**each._asdict()) for each in monotone.directions] if monotone else [],
+        least_slope=monotone.least_slope if monotone else 0.0,
+        overruled=np.array(model.overruled, dtype=int),
         tastes=State(
             directions=model.directions,
             learned=model.personal,
@@ -118,7 +121,7 @@ def _read_logistic(state: State, variables: list[Variable], n_users: int) -> Uti
     return UtilityModel(
         basis=basis,
         ranges=_read_ranges(state, variables, 1 + len(directions)),
-        monotone=_read_monotone(state.parts("monotonic"), len(variables)),
+        monotone=_read_monotone(state, len(variables)),
         coef=state.floats("coef", size),
         covariance=state.floats("covariance", size, size),
         freedom=state.floats("degrees_of_freedom", size),
@@ -128,6 +131,7 @@ def _read_logistic(state: State, variables: list[Variable], n_users: int) -> Uti
         people=people,
         personal=tastes.one("learned", bool),
         log_likelihood=state.number("log_likelihood"),
+        overruled=state.indices("overruled", len(variables), None).tolist(),
     )
 
 
@@ -136,16 +140,16 @@ def _read_ranges(state: State, variables: list[Variable], n_outputs: int) -> Ran
     return Ranges(numbers, state.floats("trends", n_outputs, len(numbers)))
 
 
-def _read_monotone(curves: list[State], n_variables: int) -> Monotone | None:
-    if not curves:
-        return None
-    for curve in curves:
-        curve.require(len(curve.floats("knots", None)) >= 2, "knots", "at least two")
-    return Monotone(
-        indices=[curve.index("variable", n_variables) for curve in curves],
-        signs=[curve.choice("sign", [-1, 1]) for curve in curves],
-        knots=[curve.floats("knots", None) for curve in curves],
-    )
+def _read_monotone(state: State, n_variables: int) -> Monotone | None:
+    directions = []
+    for curve in state.parts("monotonic"):
+        knots = curve.floats("knots", None)
+        curve.require(len(knots) >= 2, "knots", "at least two")
+        variable, sign = curve.index("variable", n_variables), curve.choice("sign", [-1, 1])
+        directions.append(
+            Direction(variable, sign, curve.choice("reason", get_args(Reason)), knots)
+        )
+    return Monotone(directions, state.number("least_slope")) if directions else None
 
 
 def _write_voting(model: VotingModel) -> State:

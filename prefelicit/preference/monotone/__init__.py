@@ -1,0 +1,1 @@
+"""Keeping the utility monotonic in some features: for every user, context and value."""
