@@ -37,7 +37,7 @@ import pandas as pd
 import yaml
 
 import prefelicit
-from prefelicit.experiment import RunSettings, read_config, run_tasks
+from prefelicit.experiment import RunSettings, read_config, read_value, run_tasks
 from prefelicit.files import atomic_write, write_csv
 from prefelicit.tracking import TrackingError, start_run
 
@@ -188,7 +188,7 @@ def _read_setting(pair: str) -> tuple[str, Any]:
     key, equals, text = pair.partition("=")
     try:
         if equals:
-            return key, yaml.safe_load(text)
+            return key, read_value(text)
     except yaml.YAMLError:
         pass
     raise ValueError(f"--set takes KEY=VALUE, such as sizes=[10,20], not {pair!r}.")

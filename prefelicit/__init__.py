@@ -21,6 +21,8 @@ if TYPE_CHECKING:
     from prefelicit.files import load, read_table, save
     from prefelicit.panel import ExpertPanelModel
     from prefelicit.preference import PreferenceClassifier
+    from prefelicit.preference.guesses import GuessError, GuessWarning
+    from prefelicit.preference.screening import ColumnWarning
     from prefelicit.rating import PairedComparisonModel
     from prefelicit.tables.choices import pairs_from_choices
     from prefelicit.tables.outcomes import as_grades
@@ -28,9 +30,12 @@ if TYPE_CHECKING:
 
 # Names load on first use, so that the command starts without scikit-learn or pandas.
 _HOMES = {
+    "ColumnWarning": "preference.screening",
     "Elicitor": "elicitation",
     "ExpertPanelModel": "panel",
     "FourierBasis": "bases.named",
+    "GuessError": "preference.guesses",
+    "GuessWarning": "preference.guesses",
     "HaarBasis": "bases.named",
     "KnownUserSplit": "evaluation.splitters",
     "NewUserSplit": "evaluation.splitters",
@@ -55,9 +60,12 @@ _HOMES = {
 }
 
 __all__ = [
+    "ColumnWarning",
     "Elicitor",
     "ExpertPanelModel",
     "FourierBasis",
+    "GuessError",
+    "GuessWarning",
     "HaarBasis",
     "KnownUserSplit",
     "NewUserSplit",

@@ -18,6 +18,7 @@ from prefelicit.preference.slates import set_apart
 from prefelicit.preference.voting import VotingModel
 from prefelicit.tables.encoding import Variable
 from prefelicit.tables.grades import Answers
+from prefelicit.tables.merged_cells import fill_queries
 from prefelicit.tables.queries import combine_codes, read_queries
 
 _SMALLEST_PROBABILITY = 1e-6
@@ -58,16 +59,19 @@ class Explanations:
         """
         check_is_fitted(self)
         reader, table = self.reader_, self.reader_.option_table(options)
+        table = fill_queries(table, query, reader.user, reader.layout.context)
         users, known_users = self._user_codes(reader.users(table), len(table))
         queries = np.zeros(len(table), dtype=int)
         if query is not None:
             queries = combine_codes(read_queries(table, query), users)
-        queries = set_apart(queries, reader.offered(table, available))
+        offered = reader.offered(table, available)
+        queries = set_apart(queries, offered)
 
         def utility(rows: Floats) -> Floats:
             return self.model_.utility(rows[:-1], rows[-1].astype(int))
 
-        encoded = np.vstack([reader.options(table), known_users])
+        encoded = reader.options_to_rank(table, self.model_, known_users, "warn", queries, offered)
+        encoded = np.vstack([encoded, known_users])
         opponents = find_opponents(encoded, utility(encoded), queries)
         # A number and the marker of its gaps share a column, and so are one player.
         columns = pd.Series([*(variable.column for variable in reader.variables), reader.user])

@@ -28,7 +28,7 @@ from prefelicit.core.tastes import Tastes
 from prefelicit.preference.choices import in_choices
 from prefelicit.preference.model import UtilityModel
 from prefelicit.preference.monotone.choice import (
-    Evidence,
+    DirectionEvidence,
     FreeFit,
     Signs,
     splitter_for,
@@ -178,7 +178,7 @@ class _Steps:
             self.basis, self.variables, self.design, self.coef, self.data.counts
         )
 
-    def evidence(self, basis: AdaptiveBasis) -> Evidence:
+    def evidence(self, basis: AdaptiveBasis) -> DirectionEvidence:
         size, fit = len(self.coef), self.fit
         hessian = joint_hessian(self.design, fit.terms, self.precision(), exact=False)
         spread, margins = np.zeros((size, size)), fit.margins
@@ -186,7 +186,7 @@ class _Steps:
             spread = self.directions.T @ self.tastes.spread @ self.directions
         loss = fit.likelihood.evaluate(margins, fit.thresholds).loss
         free = FreeFit(basis, self.coef, self.data)
-        return Evidence(free, basis, hessian.inverse()[:size, :size], spread, loss)
+        return DirectionEvidence(free, basis, hessian.inverse()[:size, :size], spread, loss)
 
     def hold(self, signs: Signs) -> Monotone:
         """Refit within the limits that some directions set."""

@@ -161,7 +161,7 @@ class UtilityModel:
         return splitter_for(self.basis, self.monotone)
 
     def _blocks(self, options: Floats) -> list[slice]:
-        width = len(self.coef) + (len(self.monotone.cells.owners) if self.monotone else 0)
+        width = len(self.coef) + (len(self.monotone.segments.owners) if self.monotone else 0)
         return row_blocks(options.shape[1], max(_BLOCK_CELLS // max(width, 64), 64))
 
     def _assess_monotone(
@@ -176,7 +176,7 @@ class UtilityModel:
         trends = self.ranges.trends.T @ mixtures
         held = np.searchsorted(self.ranges.numbers, monotone.variables)
         if slopes is not None:
-            steps += slopes[monotone.cells.owners[:, 0]] * monotone.cells.lengths
+            steps += slopes[monotone.segments.owners[:, 0]] * monotone.segments.lengths
             trends[held] += slopes
         trends[held] = monotone.mend_slopes(trends[held])
         excess = (options - inside)[self.ranges.numbers]

@@ -40,6 +40,8 @@ _STYLE = {
     "svg.hashsalt": "prefelicit",
 }
 
+_SIGNATURE = b"<footer>Made with prefelicit"
+
 
 class Page:
     """A report. `source` names the data that it was made from."""
@@ -112,3 +114,8 @@ def check_report_path(path: str | os.PathLike[str], new_folder: bool = False) ->
         raise ValueError(f"A report's name must end in .html, and {str(path)!r} does not.")
     if not (new_folder or path.parent.is_dir()):
         raise ValueError(f"There is no folder {str(path.parent)!r} to write the report in.")
+    if path.is_file() and path.stat().st_size and _SIGNATURE not in path.read_bytes():
+        raise ValueError(
+            f"{str(path)!r} is not one of prefelicit's reports. Choose another name, or delete "
+            "that file first."
+        )

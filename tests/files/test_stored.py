@@ -26,6 +26,7 @@ STORED = Path(__file__).parent / "stored"
 # scikit-learn warns of its own estimators from another version. Every other file must be silent.
 FOREIGN = {"piped_splines", "own_basis", "classifier", "subclass", "pipeline"}
 FOREIGN |= {"search", "piped_search"}
+pytestmark = pytest.mark.filterwarnings("ignore:The model had to guess")
 OTHER_VERSION = pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
 
 

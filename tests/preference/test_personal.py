@@ -3,6 +3,7 @@ import copy
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.metrics import log_loss
 
 from prefelicit import PreferenceClassifier, pairs_from_choices
@@ -25,7 +26,8 @@ PAST = np.arange(len(Y)) < len(Y) // 2
 
 @pytest.fixture(scope="module")
 def model():
-    return PreferenceClassifier(user="user").fit(X[PAST], Y[PAST])
+    """Many of these people like a longer or a dearer trip."""
+    return PreferenceClassifier(user="user", monotonic=None).fit(X[PAST], Y[PAST])
 
 
 def test_known_users_are_predicted_better_than_strangers(model):
@@ -75,9 +77,7 @@ def test_an_update_changes_one_user_as_a_refit_would(model):
     own = X.user == 5
     updated = copy.deepcopy(model).update(X[own & ~PAST], Y[own & ~PAST])
     assert (updated.predict_proba(X[~own]) == model.predict_proba(X[~own])).all()
-    refitted = (
-        PreferenceClassifier(user="user").fit(X[PAST | own], Y[PAST | own]).predict_proba(X[own])
-    )
+    refitted = clone(model).fit(X[PAST | own], Y[PAST | own]).predict_proba(X[own])
     assert np.abs(updated.predict_proba(X[own]) - refitted).max() < 0.03
     assert np.abs(model.predict_proba(X[own]) - refitted).max() > 0.06
 

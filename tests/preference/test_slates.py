@@ -158,9 +158,10 @@ def test_the_prior_does_not_shrink_a_position(basis):
 
 
 def test_a_position_leaves_the_shapes_of_a_basis_whole():
-    log = slates(4, 1_500, 1, pull=1)
-    log["chosen"] = log["chosen"] & (log[FEATURES].sum(axis=1) < 1)
-    X, y = pairs(log[log.groupby("query")["chosen"].transform("any")])
+    log = slates(4, 3_000, 1, pull=1)
+    utility = -6 * (log[FEATURES].sum(axis=1) > 1) - np.log(log["place"])
+    utility += np.random.default_rng(0).gumbel(size=len(log))
+    X, y = pairs(log.assign(chosen=utility == utility.groupby(log["query"]).transform("max")))
     model = PreferenceClassifier(position="place").fit(X.drop(columns="user"), y)
     assert model.model_.basis.shapes
     allowed, barred = model.utility(pd.DataFrame({"time": [0.4, 0.6], "cost": 0.5}))
@@ -255,6 +256,5 @@ def test_the_refit_for_strangers_has_the_slope_of_its_loss():
 def test_a_log_whose_prices_give_choices_away_converges(reference_data):
     log = pd.read_csv(reference_data / "choices/cracker.csv")
     X, y = pairs_from_choices(log, user="user", option="option")
-    assert (
-        slate_loss(PreferenceClassifier(user="user").fit(X, y), log.astype({"chosen": bool})) < 0.5
-    )
+    model = PreferenceClassifier(user="user", monotonic=None).fit(X, y)
+    assert slate_loss(model, log.astype({"chosen": bool})) < 0.5

@@ -68,11 +68,13 @@ class FreeFit:
 
     def limits(self, splitter: Splitter, monotone: Monotone) -> list[Floats]:
         """Return each feature's A, such that A @ coef ≥ 0 keeps its direction where data lie."""
-        limits, cells, found = splitter.limits(self.options, self.coef), monotone.cells, []
+        limits, segments, found = splitter.limits(self.options, self.coef), monotone.segments, []
         for place, index in enumerate(monotone.variables):
             low, high = quantiles(self.data, index, _TAILS)[[0, -1]]
-            is_dense = (low == high) | (cells.starts + cells.lengths > low) & (cells.starts < high)
-            rows = limits[(is_dense & (cells.owners == place))[:, 0]].reshape(-1, len(self.coef))
+            is_dense = (low == high) | (segments.starts + segments.lengths > low) & (
+                segments.starts < high
+            )
+            rows = limits[(is_dense & (segments.owners == place))[:, 0]].reshape(-1, len(self.coef))
             rows = np.unique(rows.round(12), axis=0)
             found.append(rows[rows.any(axis=1)])
         if isinstance(splitter, Factored):
@@ -82,7 +84,7 @@ class FreeFit:
 
 
 @dataclass
-class Evidence:
+class DirectionEvidence:
     """What a free fit of the adaptive basis says of each feature's direction."""
 
     fit: FreeFit

@@ -30,7 +30,7 @@ class Direction(NamedTuple):
     knots: Floats  # from 0 to 1
 
 
-class Cells(NamedTuple):
+class Segments(NamedTuple):
     """The t intervals between knots, of every feature in turn. Each field has shape (t, 1)."""
 
     owners: Ints  # positions among the directions
@@ -58,13 +58,13 @@ class Monotone:
         return np.array([[each.knots[len(each.knots) // 2]] for each in self.directions])
 
     @cached_property
-    def cells(self) -> Cells:
+    def segments(self) -> Segments:
         knots = [each.knots for each in self.directions]
         owners = np.repeat(np.arange(len(knots)), [len(each) - 1 for each in knots])
         starts = np.concatenate([each[:-1] for each in knots])[:, None]
         lengths = np.concatenate([np.diff(each) for each in knots])[:, None]
         below = 1.0 * (starts < self.middles[owners])
-        return Cells(owners[:, None], starts, lengths, self.signs[owners], below)
+        return Segments(owners[:, None], starts, lengths, self.signs[owners], below)
 
     def at_middle(self, options: Floats) -> Floats:
         """Return the options with every monotonic feature at its middle knot."""
@@ -73,18 +73,18 @@ class Monotone:
         return held
 
     def crossed(self, options: Floats) -> Floats:
-        """Return shape (t, n): the signed share of each cell between the middle and an option."""
-        cells = self.cells
-        shares = options[self.variables[cells.owners[:, 0]]] - cells.starts
-        shares /= cells.lengths
+        """Return shape (t, n): each segment's signed share between the middle and an option."""
+        segments = self.segments
+        shares = options[self.variables[segments.owners[:, 0]]] - segments.starts
+        shares /= segments.lengths
         shares.clip(0, 1, out=shares)
-        shares -= cells.below
+        shares -= segments.below
         return shares
 
     def mend_steps(self, steps: Floats, pull: Floats | float) -> Floats:
-        cells = self.cells
-        floors = pull + self.least_slope * cells.lengths
-        return cells.signs * np.maximum(cells.signs * steps, floors)
+        segments = self.segments
+        floors = pull + self.least_slope * segments.lengths
+        return segments.signs * np.maximum(segments.signs * steps, floors)
 
     def mend_slopes(self, slopes: Floats) -> Floats:
         """As `mend_steps`, for (features, n) slopes where nothing pulls against them."""

@@ -15,7 +15,7 @@ from prefelicit.preference.monotone.curves import Direction, Monotone, Split
 
 
 class Factored:
-    """The tables, for t cells and k columns. No column may be `basis.unbounded`."""
+    """The tables, for t segments and k columns. No column may be `basis.unbounded`."""
 
     def __init__(self, basis: AdaptiveBasis, monotone: Monotone) -> None:
         self.basis, self.monotone = basis, monotone
@@ -53,7 +53,7 @@ class Factored:
 
     def limits(self, options: Floats, coef: Floats) -> Floats:
         free = multiply_rows(self.basis.atom_values(options), self._free_atoms).T
-        limits = (self.monotone.cells.signs * self._steps)[:, None] * free
+        limits = (self.monotone.segments.signs * self._steps)[:, None] * free
         joint = free[:, self.joint]
         sizes = np.abs(joint) * np.sign(coef[self.joint])
         limits[..., self.joint] = self._centres[:, None] * joint - self._radii[:, None] * sizes
@@ -70,7 +70,7 @@ class Factored:
     def _tabulate_joint(self, middles: Floats, uses: Mask) -> None:
         """List the joint columns' factors, after a first that is always 1."""
         places, features = np.nonzero(uses[:, self.joint].T)
-        columns, owners = self.joint[places], self.monotone.cells.owners
+        columns, owners = self.joint[places], self.monotone.segments.owners
         self._factor_middles = np.r_[1, middles[features, columns]][:, None]
         steps = (self._steps[:, columns] * (owners == features)).T
         self._factor_steps = np.vstack([np.zeros(len(owners)), steps])
@@ -80,12 +80,12 @@ class Factored:
 
     def _slope_bounds(self, tables: tuple[Floats, ...]) -> tuple[Floats, Floats]:
         """Return the centre and radius of each joint column's step, the right way being up."""
-        cells = self.monotone.cells
-        ends = np.zeros((2, len(cells.owners), len(self.joint)))
+        segments = self.monotone.segments
+        ends = np.zeros((2, len(segments.owners), len(self.joint)))
         for place, (column, ridge) in enumerate(zip(self.joint, self._ridges, strict=True)):
             if ridge:
                 slopes = self._steepest(self.basis.shape_at(ridge))
-                ends[1, :, place] = (slopes[cells.owners] * cells.lengths)[:, 0]
+                ends[1, :, place] = (slopes[segments.owners] * segments.lengths)[:, 0]
                 continue
             own = [feature for feature, table in enumerate(tables) if np.ptp(table[column])]
             for feature in own:
@@ -93,11 +93,11 @@ class Factored:
                 for other in set(own) - {feature}:
                     table = tables[other][column]
                     others = np.outer(others, [table.min(), table.max()]).ravel()
-                rows = cells.owners[:, 0] == feature
+                rows = segments.owners[:, 0] == feature
                 ends[:, rows, place] = np.outer(
                     [others.min(), others.max()], self._steps[rows, column]
                 )
-        return cells.signs * ends.mean(axis=0), np.abs(ends[1] - ends[0]) / 2
+        return segments.signs * ends.mean(axis=0), np.abs(ends[1] - ends[0]) / 2
 
     def _steepest(self, ridge: Shape) -> Floats:
         """Return a kink's or a step's slope by each monotonic feature, where it is steepest."""
