@@ -169,7 +169,7 @@ class Elicitor:
             index=pd.Index(self._catalogue.labels),
         )
         table["rank"] = rank_in_groups(utility)
-        return table.sort_values("utility", ascending=False, kind="stable")
+        return table.sort_values("rank", kind="stable")
 
     def _posterior(self) -> tuple[WeightPosterior, Ints]:
         """Return the posterior, and the answered items, whose own appeals are its last weights."""

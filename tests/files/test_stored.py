@@ -52,7 +52,11 @@ def opened(version, name, folder):
 
 
 def assert_alike(found, expected, where="answers"):
-    if isinstance(expected, dict):
+    if where.endswith(".se") and isinstance(expected, dict):
+        # Rounding decided the order of options that share a rank.
+        tables = [pd.DataFrame(each).sort_values("index") for each in (found, expected)]
+        assert_alike(*(table.to_dict("list") for table in tables), f"{where} by label")
+    elif isinstance(expected, dict):
         # A later version may say more, such as a new column or setting.
         assert found.keys() >= expected.keys(), where
         for key, value in expected.items():

@@ -141,7 +141,7 @@ def _read_ranges(state: State, variables: list[Variable], n_outputs: int) -> Ran
 
 
 def _read_monotone(state: State, n_variables: int) -> Monotone | None:
-    directions = []
+    directions, least_slope = [], state.number("least_slope")
     for curve in state.parts("monotonic"):
         knots = curve.floats("knots", None)
         curve.require(len(knots) >= 2, "knots", "at least two")
@@ -149,7 +149,7 @@ def _read_monotone(state: State, n_variables: int) -> Monotone | None:
         directions.append(
             Direction(variable, sign, curve.choice("reason", get_args(Reason)), knots)
         )
-    return Monotone(directions, state.number("least_slope")) if directions else None
+    return Monotone(directions, least_slope) if directions else None
 
 
 def _write_voting(model: VotingModel) -> State:
