@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from prefelicit.core.arrays import Ints, Mask
+from prefelicit.core.groups import run_numbers
 from prefelicit.tables.errors import InputError, Row
 from prefelicit.tables.headers import match_headers
 from prefelicit.tables.ids import read_ids
@@ -42,21 +43,22 @@ def fill_queries(
 def fill_users(users: pd.Series, queries: Ints) -> pd.Series:
     """Give each blank the user of its query. `queries` numbers ids that may restart for each user.
 
-    The blanks of a query that names nobody stay.
+    Blanks stay in a query that names nobody, or that lies apart from others with the same id.
     """
     codes = read_ids(users)[0]
     blank = codes < 0
     n_named, n_blank = np.bincount(queries, ~blank), np.bincount(queries, blank)
-    lacking = blank & (n_named[queries] > 0)
-    if not lacking.any():
-        return users
     n_users = _count_values(codes, queries)
-    above = _known_rows(blank, queries).ffill().to_numpy()
     # One row is no query of its own. But several that name a user, beside several blanks, may be
     # that user's query and a stranger's with the same id.
-    is_one_query = (n_users == 1) & (np.minimum(n_named, n_blank) == 1)
+    is_one_query = ((n_users == 1) & (np.minimum(n_named, n_blank) == 1))[queries]
+    runs = run_numbers(queries)
+    lacking = blank & (is_one_query | (np.bincount(runs, ~blank) > 0)[runs])
+    if not lacking.any():
+        return users
+    above = _known_rows(blank, runs).ffill().to_numpy()
     is_headed = (n_named == n_users)[queries] & ~np.isnan(above)
-    if (unclear := lacking & ~is_one_query[queries] & ~is_headed).any():
+    if (unclear := lacking & ~is_one_query & ~is_headed).any():
         raise InputError(
             f"The column {users.name!r} is blank in ",
             Row(users.index[unclear.argmax()]),

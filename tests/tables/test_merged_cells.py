@@ -20,6 +20,7 @@ def filled(queries, users, query="query"):
         ("111222", "a..b..", "aaabbb"),
         ("121212", "..ab..", "ababab"),
         ("111222", "a. ...", "aaa..."),
+        ("112211", "aabb..", "aabb.."),
         ("111", "aa.", "aaa"),
         ("111111", "a..b..", "aaabbb"),
     ],
