@@ -7,7 +7,3 @@ query: query
 chosen: chosen
 user: user
 option: option
-
-model:
-  # A slower or dearer route never scores higher.
-  monotonic: {time: -1, cost: -1}

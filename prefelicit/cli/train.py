@@ -28,10 +28,12 @@ _TERMS_SHOWN = 6
 
 
 def _directions(ctx: click.Context, option: click.Parameter, values: tuple[str, ...]) -> Any:
+    if values in (("auto",), ("none",)):
+        return values[0]
     signs = {"-1": -1, "1": 1, "+1": 1}
     parts = [value.rpartition("=") for value in split_commas(ctx, option, values)]
     if not all(name and sign in signs for name, _, sign in parts):
-        raise click.BadParameter("write FEATURE=-1 where more is never better, or FEATURE=1.")
+        raise click.BadParameter("write auto, none, FEATURE=-1 where more is worse, or FEATURE=1.")
     return {name: signs[sign] for name, _, sign in parts}
 
 
@@ -56,7 +58,7 @@ def _directions(ctx: click.Context, option: click.Parameter, values: tuple[str, 
     metavar="FEATURE=-1",
     multiple=True,
     callback=_directions,
-    help="More of it is never better (-1) or never worse (1).",
+    help="More of it is always worse (-1) or better (1); or none.  [default: auto]",
 )
 @click.option("--held-out", metavar="WHO", help="Test on new users, known users, both or none.")
 @click.option("--folds", type=int, help="Folds of the held-out test.  [default: 5]")
@@ -97,6 +99,7 @@ def command(path: Path | None, **flags: Any) -> None:
         say(f"Error: There are no held-out figures. {training.failure}")
     if training.settings.classifier == "logistic":
         _tell_terms(training.model)
+        _tell_directions(training.model)
     try:
         if len(training.test.figures):
             print_table(training.test.figures)
@@ -148,6 +151,13 @@ def _tell_terms(model: Any) -> None:
     for kind, names in clear.groupby("kind", sort=False)["term"]:
         more = f" and {len(names) - _TERMS_SHOWN:,} more" * (len(names) > _TERMS_SHOWN)
         say(f"  {kind:11}  {', '.join(names.iloc[:_TERMS_SHOWN])}{more}")
+
+
+def _tell_directions(model: Any) -> None:
+    from prefelicit.reports.preference_page import describe_directions
+
+    for sentence in describe_directions(model):
+        say(sentence)
 
 
 def _write_report(training: Training) -> Path | None:

@@ -223,3 +223,11 @@ def test_text_names_twins_by_their_stem():
 
 def test_a_dimension_without_its_basis_is_refused():
     assert "needs --basis" in train("trips.csv --dimension 9 --out m.skops", status=1).stderr
+
+
+def test_directions_are_presumed_stated_or_freed():
+    quick = "trips.csv --user user --held-out none --no-track --out m"
+    assert re.search(r"More is always worse: .*cost", train(quick).stderr)
+    assert "More is always worse: walk." in train(quick, "--monotonic WALK=-1").stderr
+    assert "More is always" not in train(quick, "--monotonic none").stderr
+    assert load("m").monotonic is None

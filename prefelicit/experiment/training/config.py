@@ -38,7 +38,12 @@ class ModelSettings(pydantic.BaseModel):
     dimension: pydantic.PositiveInt | None = None
     classifier: Literal["logistic", "forest"] = "logistic"
     C: pydantic.PositiveFloat | Literal["auto"] = "auto"
-    monotonic: dict[str, Sign] | None = None
+    monotonic: dict[str, Sign] | Literal["auto"] | None = "auto"
+
+    @pydantic.field_validator("monotonic", mode="before")
+    @classmethod
+    def _none_as_word(cls, given: Any) -> Any:
+        return None if given == "none" else given
 
 
 class TrainConfig(RunSettings):

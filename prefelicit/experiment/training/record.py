@@ -25,6 +25,8 @@ def record(training: Training, report: Path | None) -> str:
         **training.settings.model_dump(),
         "data_sha256": digest,
         "features": ", ".join(log.names),
+        "directions": training.model.directions_,
+        "overruled": ", ".join(training.model.overruled_),
         "pairs": len(log.comparisons),
     }
     with start_run(config.data.stem, config.experiment) as run:

@@ -61,7 +61,7 @@ def train(log: TrainingLog, config: TrainConfig, tell: Tell) -> Training:
 
 def _build_model(settings: ModelSettings, log: TrainingLog, seed: int) -> PreferenceClassifier:
     arguments = settings.model_dump()
-    if settings.monotonic:
+    if isinstance(settings.monotonic, dict):
         arguments["monotonic"] = {
             log.feature(name, "monotonic"): sign for name, sign in settings.monotonic.items()
         }
