@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from copy import copy
 from dataclasses import replace
 from numbers import Real
 from typing import Any, Literal, Self
@@ -30,16 +31,18 @@ from prefelicit.preference.personal import NEW_USER
 from prefelicit.preference.positions import Positions, read_positions, with_variable
 from prefelicit.preference.reader import Availability, TableReader, position_headers
 from prefelicit.preference.slates import set_apart, slate_probabilities
+from prefelicit.preference.snapshots import UPDATING, on_snapshot
 from prefelicit.preference.voting import VotingModel
 from prefelicit.tables.comparisons import Comparisons
 from prefelicit.tables.encoding import Variable
-from prefelicit.tables.frames import pair_table
+from prefelicit.tables.frames import as_pandas, has_names, pair_table
 from prefelicit.tables.grades import Answers, Scale, read_answers, read_new_answers
 from prefelicit.tables.headers import take_columns
 from prefelicit.tables.ids import locate_ids, read_ids
 from prefelicit.tables.merged_cells import fill_queries
 from prefelicit.tables.queries import combine_codes, read_queries
 from prefelicit.tables.recoding import as_recoded, offers_margins, refuse_recoded
+from prefelicit.tables.twin_order import refuse_misplaced_twins
 
 
 class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
@@ -132,10 +135,13 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Fit to one comparison a row. A weight of k counts as k copies of its row."""
         self._check_parameters()
-        data = Comparisons.of(pair_table(X, self.suffixes), self.user, self.suffixes)
+        X = as_pandas(X)
+        data = Comparisons.of(pair_table(X, self.suffixes, self.user), self.user, self.suffixes)
         data = data.require_users(self.user).answered(y, sample_weight, self.scale)
         if not data.grades.any():
             raise ValueError("Every comparison is a tie, so there is no preference to learn.")
+        if not has_names(X):
+            refuse_misplaced_twins(data.options.to_numpy(), data.grades)
         logistic, adaptive = _is(self.classifier, "logistic"), _is(self.basis, "auto")
         reader = TableReader.fit(
             data,
@@ -181,8 +187,10 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
         read on the fitted scale, unless `scale` is "signed" or "binary", which a 0 with no
         negative grade beside it may need. A win of a size that training never saw counts as the
         next size down, and an unforeseen tie as half a win each.
+
+        Threads may update and predict at once: each sees all of an update, or none of it.
         """
-        model = self._logistic("update")
+        self._logistic("update")
         new = read_new_answers(self, y, scale)
         data = self._comparisons(X).require_users(self.user).with_answers(new, sample_weight)
         if not data.scale.ties:
@@ -194,15 +202,8 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
         answers = replace(self.reader_.pairs(data), queries=queries)
         answers = with_variable(answers, self._position_offsets(data.options))
         by_user = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
-        for text, rows in zip(ids, by_user, strict=True):
-            user = int(np.searchsorted(self.users_, text))
-            if user == len(self.users_) or self.users_[user] != text:
-                self.users_ = np.concatenate([self.users_[:user], [text], self.users_[user:]])
-                model.people.insert(user)
-            if not model.learn(user, in_choices(answers.take(rows))):
-                warnings.warn(
-                    f"The update of {text!r} did not converge.", ConvergenceWarning, stacklevel=2
-                )
+        batches = (in_choices(answers.take(rows)) for rows in by_user)
+        self._learn(dict(zip(ids, batches, strict=True)))
         return self
 
     def terms(self) -> pd.DataFrame:
@@ -268,6 +269,7 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
         return {v.column: v.levels for v in self.reader_.variables if v.levels is not None}
 
     @available_if(offers_margins)
+    @on_snapshot
     def decision_function(self, X: Any) -> Floats:
         """Return u(a) - u(b) for each row's user. Positive prefers a."""
         pairs = self._pairs(X)
@@ -276,11 +278,13 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
     @available_if(
         lambda self: isinstance(self.classifier, str) or hasattr(self.classifier, "predict_proba")
     )
+    @on_snapshot
     def predict_proba(self, X: Any) -> Floats:
         """Return the probability of each grade in `classes_`."""
         pairs = self._pairs(X)
         return self.model_.probabilities(*pairs)
 
+    @on_snapshot
     def predict(self, X: Any) -> np.ndarray:
         """Return the median grade, which for two grades is the likelier."""
         pairs = self._pairs(X)
@@ -294,6 +298,7 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
         predicted = self.predict(X)
         return 1 - self._answers(y).kendall_distance(predicted, sample_weight)
 
+    @on_snapshot
     def utility(self, options: Any, *, guesses: Guessing = "warn") -> Floats:
         """Return one number for each row of plain, unsuffixed columns. More is better."""
         check_is_fitted(self)
@@ -302,6 +307,7 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
         encoded = self.reader_.options_to_rank(table, self.model_, users, guesses)
         return self.model_.utility(encoded, users)
 
+    @on_snapshot
     def rank(
         self,
         options: Any,
@@ -339,6 +345,10 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
             ranks, chances = pd.arrays.IntegerArray(ranks, ~offered), chances * offered
         return table.assign(utility=utility, rank=ranks, probability=chances)
 
+    def __getstate__(self) -> dict[str, Any]:
+        # Python hands over the live attributes, which an update could change during a long pickle.
+        return dict(super().__getstate__())
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
@@ -364,6 +374,21 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
         if not converged:
             cause = " The data may be separable: use C='auto' or a finite C." * (np.inf == C)
             warnings.warn(f"The fit did not converge.{cause}", ConvergenceWarning, stacklevel=3)
+
+    def _learn(self, answers: dict[str, EncodedPairs]) -> None:
+        """Add each user's answers to a copy of the tastes, and then put that copy in place."""
+        with UPDATING:
+            ids, model = self.users_, copy(self._logistic("update"))
+            model.people = model.people.branch()
+            for text, own in answers.items():
+                user = int(np.searchsorted(ids, text))
+                if user == len(ids) or ids[user] != text:
+                    ids = np.concatenate([ids[:user], [text], ids[user:]])
+                    model.people.insert(user)
+                if not model.learn(user, own):
+                    message = f"The update of {text!r} did not converge."
+                    warnings.warn(message, ConvergenceWarning, stacklevel=3)
+            vars(self).update(users_=ids, model_=model)
 
     def _position_offsets(self, table: pd.DataFrame) -> Floats:
         headers = position_headers(table, self.position, self.reader_.layout.suffixes)

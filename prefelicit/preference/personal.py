@@ -1,6 +1,6 @@
 """What is known of each user's tastes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,7 +12,11 @@ NEW_USER = -1
 
 @dataclass
 class People:
-    """Gaussian beliefs about tastes. Row 0 is the prior, which users share until they answer."""
+    """Gaussian beliefs about tastes. Row 0 is the prior, which users share until they answer.
+
+    A row of `means` and `covariances` is written once, so branches can share those arrays. Spare
+    rows at their end are all zeros.
+    """
 
     rows: Ints  # (users + 1,): each user's row; the last entry is NEW_USER's
     means: Floats  # (rows, d)
@@ -44,15 +48,25 @@ class People:
         lower = np.linalg.cholesky(covariances + ridge * np.eye(features.shape[1]))
         return (features[:, None] @ lower[places])[:, 0]
 
+    def branch(self) -> "People":
+        """Return a copy that can be changed while this one is being read."""
+        return replace(self, rows=self.rows.copy())
+
     def insert(self, user: int) -> None:
         self.rows = np.insert(self.rows, user, 0)
 
     def store(self, user: int, mean: Floats, covariance: Floats) -> None:
-        if not self.rows[user]:
-            self.rows[user] = self.rows.max() + 1
-            if self.rows[user] == len(self.means):
-                # Spare rows keep the next newcomers from copying everyone.
-                spare = (0, 1 + len(self.means) // 16)
-                self.means = np.pad(self.means, (spare, (0, 0)))
-                self.covariances = np.pad(self.covariances, (spare, (0, 0), (0, 0)))
-        self.means[self.rows[user]], self.covariances[self.rows[user]] = mean, covariance
+        row = self.rows.max() + 1
+        if row == len(self.means) or self.covariances[row].any():
+            row = self._compact()
+        self.means[row], self.covariances[row] = mean, covariance
+        self.rows[user] = row
+
+    def _compact(self) -> int:
+        """Move the rows in use to new arrays, and return the first spare row."""
+        used, self.rows = np.unique(self.rows, return_inverse=True)
+        # Spare rows keep the next updates from copying everyone.
+        used_and_spare = np.pad(used, (0, 1 + len(used) // 16))
+        self.means, self.covariances = self.means[used_and_spare], self.covariances[used_and_spare]
+        self.means[len(used) :] = self.covariances[len(used) :] = 0
+        return len(used)

@@ -6,30 +6,38 @@ from typing import Any
 import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from sklearn.utils import check_array
 
-from prefelicit.tables.errors import InputError
+from prefelicit.tables.errors import InputError, MissingColumnError
+from prefelicit.tables.twin_order import ADVICE
 
 
 def as_pandas(X: Any) -> Any:
     """Return another library's data frame, such as polars', as pandas'. Anything else stays."""
     if isinstance(X, pd.DataFrame | np.ndarray):
         return X
-    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    if isinstance(X, pa.RecordBatch):
+        return X.to_pandas()
+    frame = nw.from_native(X, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        frame = frame.collect()
     return frame.to_pandas() if isinstance(frame, nw.DataFrame) else X
 
 
-def pair_table(X: Any, suffixes: Sequence[str]) -> pd.DataFrame:
+def pair_table(X: Any, suffixes: Sequence[str], user: str | None = None) -> pd.DataFrame:
     """Return X as a table. An array holds a's features, then b's, and they are named x0, x1..."""
     X = as_pandas(X)
     if has_names(X):
         return _checked(X)
+    if user is not None:
+        raise MissingColumnError(f"An array has no column {user!r}. {ADVICE}.", column=user)
     values = _as_matrix(X)
     half, odd = divmod(values.shape[1], 2)
     if odd:
         raise ValueError(
             f"An array holds a's features, then b's, but X has an odd number of columns "
-            f"({values.shape[1]} feature(s)). Use a DataFrame to add context."
+            f"({values.shape[1]} feature(s)). {ADVICE}, which can hold context."
         )
     names = [f"x{index}{suffix}" for suffix in suffixes for index in range(half)]
     return pd.DataFrame(values, columns=names, copy=False)
@@ -63,7 +71,32 @@ def _checked(table: pd.DataFrame) -> pd.DataFrame:
     if not len(table):
         raise ValueError("The table is empty: it has column names but no rows.")
     refuse_repeated_headers(table)
-    return table if table.columns.inferred_type == "string" else table.rename(columns=str)
+    if table.columns.inferred_type != "string":
+        table = table.rename(columns=str)
+    converted = {
+        name: column
+        for name, dtype in table.dtypes.items()
+        if (dtype == np.object_ or isinstance(dtype, pd.ArrowDtype))
+        and (column := _in_pandas_type(table[name])) is not None
+    }
+    return table.assign(**converted) if converted else table
+
+
+def _in_pandas_type(column: pd.Series) -> Any:
+    """Return Arrow's or Python's dates, durations and dictionaries as pandas' own, else None."""
+    if isinstance(column.dtype, pd.ArrowDtype):
+        kind = column.dtype.pyarrow_dtype
+        if pa.types.is_dictionary(kind) or column.dtype.kind in "mM":
+            return pa.array(column).to_pandas(date_as_object=False).array
+        return None
+    held = pd.api.types.infer_dtype(column)
+    if held in ("date", "datetime"):
+        return pd.to_datetime(column, utc=column.dropna().map(_has_zone).any()).array
+    return pd.to_timedelta(column).array if held == "timedelta" else None
+
+
+def _has_zone(moment: Any) -> bool:
+    return getattr(moment, "tzinfo", None) is not None
 
 
 def _from_records(X: Any) -> Any:
