@@ -77,10 +77,11 @@ def locate_ids(ids: list[str], known: np.ndarray) -> Ints:
 
 
 def warn_of_near_twins(labels: Iterable[str], place: str) -> None:
-    """Warn of the first two labels that differ only in case, spacing or a final full stop."""
+    """Warn of the first two labels that differ only in case, spacing, width or a final stop."""
     seen: dict[str, str] = {}
     for label in labels:
-        if (twin := seen.setdefault(label_key(label).rstrip("."), label)) != label:
+        key = label_key(unicodedata.normalize("NFKC", label)).rstrip(".")
+        if (twin := seen.setdefault(key, label)) != label:
             warnings.warn(
                 f"{place} holds both {twin!r} and {label!r}, which count as two labels.",
                 stacklevel=2,

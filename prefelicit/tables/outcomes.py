@@ -209,7 +209,11 @@ def _by_vocabulary(texts: list[str], orientation: dict[str, int]) -> tuple[Float
 def _orientation(a: Any, b: Any) -> dict[str, int]:
     """Return -1 for a kind of side where the columns' names say that a is the second of it."""
     first, second = (
-        set(re.findall(r"[a-z]+|\d+", _split_camel(str(getattr(side, "name", ""))).lower()))
+        set(
+            re.findall(
+                r"home|away|[a-z]+|\d+", _split_camel(str(getattr(side, "name", ""))).lower()
+            )
+        )
         for side in (a, b)
     )
     first, second = first - second, second - first

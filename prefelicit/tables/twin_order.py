@@ -26,7 +26,8 @@ _SHARE_OF_GAP = 0.8  # to the fit without pairing, which another order must clos
 def refuse_misplaced_twins(values: Floats, grades: Floats) -> None:
     """Refuse an array whose answers follow another pairing of its columns, and not the usual one.
 
-    Each pairing is scored by least squares of the signs on its differences.
+    Each pairing is scored by least squares of the signs on its differences. The sums of true twins
+    explain much less.
     """
     n_rows, width = min(len(values), _ROWS_READ), values.shape[1]
     if width < 4 or n_rows < 4 * width:
@@ -52,7 +53,8 @@ def refuse_misplaced_twins(values: Floats, grades: Floats) -> None:
     if unpaired < needed:
         return
     for a, b in _other_pairings(width):
-        if explained(columns[:, a] - columns[:, b]) > needed:
+        first, second = columns[:, a], columns[:, b]
+        if (fit := explained(first - second)) > needed and explained(first + second) < fit / 2:
             raise InputError(
                 "An array holds a's features, then b's, but the answers suggest that the columns "
                 f"{a[0]} and {b[0]} of X are one feature. {ADVICE}, or reorder the columns."

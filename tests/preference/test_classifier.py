@@ -148,7 +148,7 @@ def with_cell(column, value):
         (X.iloc[:0], "empty"),
         (X.iloc[:5], "5 rows"),
         (X[["user"]], "No column has a twin"),
-        (np.ones((len(X), 3)), "odd number of columns"),
+        (np.ones((len(X), 4)), "no column 'user'.*set_output"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -88,4 +88,6 @@ def test_column_names_say_which_side_is_which():
     votes = ["model_a", "tie", "model_b"]
     assert as_grades(votes, table.model_b, table.model_a).tolist() == [-1, 0, 1]
     assert as_grades(list("HDA"), table.HomeTeam, table.AwayTeam).tolist() == [1, 0, -1]
+    loud = table.rename(columns=str.upper)
+    assert as_grades(list("HDA"), loud.HOMETEAM, loud.AWAYTEAM).tolist() == [1, 0, -1]
     assert as_grades(list("HDA"), table.AwayTeam, table.HomeTeam).tolist() == [-1, 0, 1]
