@@ -17,6 +17,7 @@ from prefelicit.tables.vocabulary import is_label_header
 _YES = pa.array(["true", "yes", "y", "1", "wahr", "ja", "vrai", "oui", "verdadero"])
 _NO = pa.array(["false", "no", "n", "0", "falsch", "nein", "faux", "non", "falso"])
 _ROWS_COMPARED, _LABELS_COMPARED = 100_000, 2_000  # typing errors arise in small tables
+_WHOLE, _EXPONENT = r"^-?(0|[1-9]\d*)(\.0)?$", r"^\d(\.\d+)?[eE]\+0\d$"
 _PADDED = r"^0(\d+|[xX]\w+)$"
 
 
@@ -56,7 +57,7 @@ def type_columns(
 
     typed = {}
     for name, column in cells.columns.items():
-        typed[name] = read = found[name] if name in found else _with_gaps(_as_labels(column))
+        typed[name] = read = found[name] if name in found else _tidy_numbered(_as_labels(column))
         if isinstance(read, _Unparsed):
             try:
                 known = "." if name in cells.pointed else decimal
@@ -76,7 +77,7 @@ def _read(name: str, column: pa.ChunkedArray, points: bool) -> pa.ChunkedArray |
     if column.type != pa.string():
         return _as_labels(column) if _loses_digits(column) else column
     if holds_labels := is_label_header(name):
-        column = _with_gaps(column)
+        column = _tidy_numbered(column)
     plain = cast_numbers(column)
     if plain is not None and not pc.any(matches(column, _PADDED)).as_py():
         whole = plain.type == pa.int64()
@@ -109,17 +110,22 @@ def _read(name: str, column: pa.ChunkedArray, points: bool) -> pa.ChunkedArray |
     return column
 
 
-def _with_gaps(ids: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Take NA and its like for a gap where all other ids are whole numbers, as R writes them."""
-    is_whole = r"^-?(0|[1-9]\d*)(\.0)?$"
+def _tidy_numbered(ids: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Undo what R does to ids that are whole numbers: NA for a gap, and 1e+05 for 100000."""
     for part in (ids[:100], ids):  # most columns of words show themselves at once
         distinct = pc.unique(part).drop_null()
-        words = distinct.filter(pc.invert(matches(distinct, is_whole)))
-        if not pc.all(pc.is_in(pc.ascii_lower(words), GAP_WORDS), min_count=0).as_py():
+        odd = distinct.filter(pc.invert(matches(distinct, _WHOLE)))
+        is_gap = pc.is_in(pc.ascii_lower(odd), GAP_WORDS)
+        if pc.or_(is_gap, matches(odd, _EXPONENT)).false_count:
             return ids
-    if not len(words) or len(distinct) - len(words) < 2:
+    if not len(odd) or len(distinct) - is_gap.true_count < 2:
         return ids
-    return pc.if_else(pc.is_in(ids, words), None, ids)
+    spelled = {
+        text: None if gap else as_text(float(text))
+        for text, gap in zip(odd.to_pylist(), is_gap.to_pylist(), strict=True)
+    }
+    tidied = [spelled.get(text, text) for text in distinct.to_pylist()]
+    return recode(ids, distinct, pa.array(tidied, pa.string()))
 
 
 def _padded_ids(texts: pa.Array) -> bool:

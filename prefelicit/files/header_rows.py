@@ -82,40 +82,33 @@ def find_top(sample: Sample, header_row: int | None = None) -> int:
 
 def _count_survey_rows(rows: Sample) -> int:
     """Count the rows of question texts and import ids that a survey tool puts below the header."""
-    for count, row in enumerate(rows[1:3], 1):
-        if any(row) and all(_IMPORT_ID.match(cell) for cell in row if cell):
+    below = [count for count, row in enumerate(rows) if count and any(row)][:2]
+    for count in below:
+        if any(map(_IMPORT_ID.match, rows[count])):
             return count
-    labels = {cell.casefold().replace(" ", "") for row in rows[1:2] for cell in row}
-    return int(bool(labels & _SURVEY_LABELS) and list(rows[1]) != list(rows[0]))
+    for count in below[:1]:
+        labels = {cell.casefold().replace(" ", "") for cell in rows[count]}
+        if labels & _SURVEY_LABELS and rows[count] != rows[0]:
+            return count
+    return 0
 
 
 def _starts_with_data(rows: Sample, number: int) -> bool:
-    """Whether the first row's numbers are values like those below, and not the ids of columns."""
-    if len(rows) < 2 or any(_is_word(cell) for cell in rows[0][1:]):
+    """Whether the first row is like those below it, and so no header. `number` is that row's."""
+    (corner, *cells), labels = rows[0], [row[0] for row in rows[1:]]
+    n_words = sum(map(_is_word, cells))
+    if not labels or 2 * n_words >= len(cells):
         return False
-    corner, grid = rows[0][0], np.array([[*map(_number, row)] for row in rows])
-    has_labels = any(_is_word(row[0]) for row in rows[1:])
-    if _is_word(corner) and (is_label_header(corner) or not has_labels):
+    has_labels = any(map(_is_word, labels))
+    if has_labels and {_stem(label) for label in labels} == {_stem(corner)} != {corner}:
+        return True  # p1, above p2 and p3
+    has_name = is_label_header(corner) if has_labels else _is_word(corner)
+    names_items = set(labels) == set(cells) - {""} and not NUMBER.fullmatch(corner)
+    if n_words or has_name or names_items:
         return False
-    if has_labels and not corner:
-        return False
-    if {row[0] for row in rows[1:]} == set(rows[0][1:]) - {""} and not NUMBER.fullmatch(corner):
-        return False  # a matrix whose items are numbered
-    values = grid[:, 1:] if has_labels else grid
-    if _is_matrix(values):
-        return True
-    first, below = values[0][~np.isnan(values[0])], values[1:][~np.isnan(values[1:])]
-    if not len(first) or not len(below) or len(grid[0]) < 2:
-        return False
-    if len(set(first)) < len(first):
-        return True
-    is_full = not np.isnan(grid[0, 1:]).any()
-    counts_up = len(first) > 1 and (first == np.floor(first[0]) + np.arange(len(first))).all()
-    if is_full and (counts_up or _is_matrix(values[1:])):
-        return False
-    if is_full and 2 * ((first >= below.min()) & (first <= below.max())).sum() < len(first):
-        return False
-    if is_full and not NUMBER.fullmatch(corner) and (np.diff(first) > 0).all():
+    values = np.array([[*map(_number, row[has_labels:])] for row in rows])
+    verdict = _holds_values(values, has_corner=not NUMBER.fullmatch(corner))
+    if verdict is None:
         raise InputError(
             "The numbers in ",
             Row(number),
@@ -125,7 +118,28 @@ def _starts_with_data(rows: Sample, number: int) -> bool:
             Setting("header_row", 0),
             " for no header.",
         )
-    return True
+    return verdict
+
+
+def _holds_values(values: Floats, has_corner: bool) -> bool | None:
+    """Whether the first row's numbers are values, and not the ids of columns; None if unclear."""
+    first, below = values[0][~np.isnan(values[0])], values[1:][~np.isnan(values[1:])]
+    if not len(first) or not len(below):
+        return False
+    if _is_matrix(values) or len(set(first)) < len(first) or np.isnan(values[0, 1:]).any():
+        return True
+    if _is_matrix(values[1:]) or first.min() > 2 * below.max():
+        return False
+    is_inside = (first >= below.min()) & (first <= below.max())
+    if first[0] in (0, 1) and (np.diff(first) == 1).all():
+        return None if is_inside.all() and not has_corner else False
+    if has_corner and (np.diff(first) > 0).all():
+        return None if is_inside.any() else False
+    return not has_corner or bool(is_inside.any())
+
+
+def _stem(label: str) -> str:
+    return label.rstrip("0123456789")
 
 
 def _is_matrix(values: Floats) -> bool:

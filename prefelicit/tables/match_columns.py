@@ -107,6 +107,7 @@ class MatchColumns:
             usual += [*chain(*ITEM_PAIRS, *SIDE_PAIRS), "loser"]
         if not self.names_results:
             usual += [*USUAL_HEADERS["outcome"], *USUAL_HEADERS["match result"]]
+            numbers += [*chain(*WIN_PAIRS), *USUAL_HEADERS["ties"]]
         taken = {header_key(name) for name in numbers if name}
         text = [*labels, *(name for name in usual if name not in taken)]
         return {"text": text, "used": [*text, *numbers], "gaps": self.gaps}
@@ -116,8 +117,10 @@ def holds_matrix(table: pd.DataFrame, named: MatchColumns) -> bool:
     """Whether a table is a matrix, with nothing to suggest a row for each comparison."""
     if named != MatchColumns(missing=named.missing):
         return False
-    has_outcomes = any(suggested_columns(table.columns, role) for role in ("outcome", "loser"))
-    return not has_outcomes and is_matrix(table)
+    results = [
+        suggested_columns(table.columns, role) for role in ("outcome", "match result", "loser")
+    ]
+    return not any([*results, suggested_items(table.columns, WIN_PAIRS)]) and is_matrix(table)
 
 
 def find_match_roles(

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from prefelicit.core.arrays import Floats, Mask
-from prefelicit.tables.errors import Setting, Tell
+from prefelicit.tables.errors import InputError, Row, Setting, Tell
 from prefelicit.tables.match_columns import MatchColumns, find_match_roles
 from prefelicit.tables.matrix import as_matrix, ratios_from_pairs, read_fractions
 from prefelicit.tables.missing_codes import find_codes, is_code
@@ -65,7 +65,8 @@ def read_matches(
         if numbers is not None and as_ratios and _are_ratios(numbers, a, b):
             tell(f"{outcomes.name!r} is read as how many times {a.name} is as good as {b.name}.")
             return ratios_from_pairs(a, b, pd.Series(numbers, a.index, name=outcomes.name), weights)
-        if numbers is not None and _are_shares(numbers):
+        if numbers is not None and _are_shares(numbers[(numbers >= 0) | (numbers % 1 > 0)]):
+            _refuse_negative_codes(outcomes, numbers)
             tell(f"{outcomes.name!r} is read as the probability that {a.name} beats {b.name}.")
             return _by_counts(X, {1: numbers, -1: 1 - numbers}, weights, judges)
         y = read_outcomes(outcomes, a, b, options=options, scale=named.scale or "auto")
@@ -112,7 +113,7 @@ def _usable_rows(
             no_result |= _says_no_result(column, a, b, named.options or ())
     faults = {
         "nothing but a number": _is_padding(table),
-        "an item missing": (a.isna() | b.isna()).to_numpy(),
+        "an item missing": _lacks_item(a, b, named, tell),
         "no result": no_result,
         "an item against itself": (a == b).to_numpy(),
     }
@@ -120,6 +121,22 @@ def _usable_rows(
         faults[f"no {header!r}"] = table[header].isna().to_numpy()
     expected = ["nothing but a number", *["no result"] * may_skip]
     return named.leave_out(table, faults, tell, expected)
+
+
+def _lacks_item(a: pd.Series, b: pd.Series, named: MatchColumns, tell: Tell) -> Mask:
+    """Return where an item is blank or a stated code, and tell of an id that may be a code.
+
+    A number counts only if it stands apart from the other ids: among 200 items, 99 is one.
+    """
+    ids = pd.Series(pd.concat([a, b]).dropna().unique())
+    numbers = read_fractions(ids)
+    is_number = np.isfinite(numbers)
+    is_apart = np.isin(numbers, find_codes(numbers)) & is_number.all()
+    is_stated = is_code(ids, named.codes) & (is_apart | ~is_number | (numbers < 0))
+    for id_ in ids[(is_apart | is_code(ids, GAP_WORDS)) & ~is_stated][:1]:
+        advice = Setting("missing", id_)
+        tell(f"Warning: {id_!r} is rated as an item. If it marks a gap, add ", advice, ".")
+    return (a.isna() | b.isna() | a.isin(ids[is_stated]) | b.isin(ids[is_stated])).to_numpy()
 
 
 def _is_padding(table: pd.DataFrame) -> Mask:
@@ -156,7 +173,21 @@ def _quantities(outcomes: pd.Series, a: pd.Series, b: pd.Series) -> Floats | Non
 
 def _are_shares(numbers: Floats) -> bool:
     """Whether numbers lie from 0 to 1, and are more than wins, ties and losses."""
-    return bool(numbers.min() >= 0 and numbers.max() <= 1 and (2 * numbers % 1).any())
+    return bool(((numbers >= 0) & (numbers <= 1)).all() and (2 * numbers % 1).any())
+
+
+def _refuse_negative_codes(outcomes: pd.Series, shares: Floats) -> None:
+    if shares.min() < 0:
+        raise InputError(
+            f"The outcome {shares.min():g} in ",
+            Row(outcomes.index[shares.argmin()]),
+            " stands among probabilities. If it means no result, say so with ",
+            Setting("missing", f"{shares.min():g}"),
+            "; if all are grades, pass ",
+            Setting("scale", "signed"),
+            ".",
+            column=outcomes.name,
+        )
 
 
 def _are_ratios(numbers: Floats, a: pd.Series, b: pd.Series) -> bool:

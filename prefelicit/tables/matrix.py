@@ -102,8 +102,12 @@ def _column_items(matrix: pd.DataFrame) -> list[Any]:
     for stem, start in (("V", 1), ("", 0), ("", 1), ("", 2)):
         if columns == [f"{stem}{start + place}" for place in range(len(rows))]:
             return rows
-    spellings = {re.sub(r"\W", ".", "X" * row[:1].isdigit() + row): row for row in rows}
-    return [spellings.get(column, column) for column in columns]
+    spellings = {_as_r_name(row): row for row in rows}
+    return [spellings.get(_as_r_name(column), column) for column in columns]
+
+
+def _as_r_name(name: Any) -> str:
+    return re.sub(r"\W", ".", re.sub(r"^(?=\d)", "x", str(name).casefold()))
 
 
 def _has_row_names(table: pd.DataFrame) -> bool:
@@ -120,7 +124,7 @@ def _has_numbers(column: pd.Series) -> bool:
 def _cell(value: Any) -> Any:
     # The reader leaves a decimal comma in a column that also has fractions. 1,000 stays in doubt.
     text = re.sub(r"^(0|\d+(?!,\d{3}$)),(\d+)$", r"\1.\2", str(value))
-    top, _, bottom = text.partition("/")
+    top, _, bottom = re.sub(" ?%$", "/100", text).partition("/")
     try:
         return float(top) / float(bottom or 1)
     except (ValueError, ZeroDivisionError):

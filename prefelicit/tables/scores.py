@@ -228,6 +228,8 @@ def _totals(cells: pd.DataFrame) -> list[str]:
 
 def _check_one_scale(cells: pd.DataFrame) -> None:
     """Refuse a column, such as a budget or a year, whose numbers are nowhere near the rest."""
+    if len(find_codes(cells.to_numpy())):
+        return  # the estimator refuses these, and names them all
     middles = cells.median()
     width = (cells.max() - cells.min()).median()
     strays = (middles - middles.median()).abs() > 4 * max(width, 2, abs(middles.median()) / 4)

@@ -139,6 +139,7 @@ def test_a_sheet_with_projects_but_no_header(ids):
     ("text", "message"),
     [
         ("ann,bob,cy\n4,5,3\n2,3,2\n5,5,4\n", "may name the projects, or be an expert's"),
+        ("entry,ann,bob,cy\nA,1,99,2\nB,4,99,5\nC,3,2,4\n", "--missing 99"),
         ("".join(f"{e},{p},3\n" for e in (1, 2, 3) for p in (1, 2, 3)), "look like ids"),
         ("expert,project,score\nx,A,1\ny,A,2\n" + ",B,3\n" * 4, "4 of 6 rows cannot be used"),
     ],

@@ -40,6 +40,7 @@ def board(data, flags=""):
         ("counts_no_header", "--prior none", {"1": 0.944, "2": -0.160, "3": -0.783}),
         ("win_counts", "--prior none", {"Birch": 0.558, "Ash": -0.014, "Cedar": -0.544}),
         ("probabilities", "--prior none", {"p": 1, "q": 0, "r": -1}),
+        ("a,b,outcome\nx,y,80%\n", "--method ahp", {"x": 0.8, "y": 0.2}),
         ("a,b,outcome\nx,y,2\n", "--method ahp", {"x": 2 / 3, "y": 1 / 3}),
         ("a,b,outcome\nx,y,2\ny,x,1/8\n", "--method ahp", {"x": 0.8, "y": 0.2}),
         ("a,b,outcome\nx,y,1\nx,y,1\nx,y,2\n", "--method ahp", {"x": 2 / 3, "y": 1 / 3}),
@@ -72,6 +73,8 @@ def test_unusable_rows_are_counted_and_make_no_item(data, told):
     [
         (GAMES, "x,w,NA", ""),
         (GAMES, "x,w,Postponed", ""),
+        (GAMES, "x,NA,a", "--missing NA"),
+        ("winner,loser\n1,2\n2,3\n", "1,-9", "--missing -9"),
         (GAMES, "x,w,-9", "--missing 99,-9"),
         (SCORES, "x,w,-,-", "--score-a p --score-b q"),
         (SCORES, "x,w,-1,-1", "--score-a p --score-b q --missing -1"),
@@ -81,6 +84,12 @@ def test_unusable_rows_are_counted_and_make_no_item(data, told):
 )
 def test_a_row_with_no_result_changes_nothing(clean, row, flags):
     pd.testing.assert_frame_equal(board(f"{clean}{row}\n", flags), board(clean, flags))
+
+
+def test_an_item_that_may_be_a_code_is_mentioned():
+    assert "add --missing NA" in rate(GAMES + "x,NA,a\n").stderr
+    assert "add --missing 999" in rate("winner,loser\n1,2\n2,3\n3,999\n").stderr
+    assert "99" in board("winner,loser\n98,99\n99,100\n100,101\n", "--missing 99").index
 
 
 def test_a_side_named_like_no_result_can_still_win():
@@ -99,6 +108,7 @@ def test_many_unplayed_rows_need_the_users_word_but_numbered_empty_ones_do_not()
     ("data", "flags", "message"),
     [
         ("outcome_missing_code", "", "row 42"),
+        ("a,b,outcome\nx,y,0.7\ny,z,0.4\nx,z,-1\n", "", "-1 in row 4 stands among probabilities"),
         ("ratio_matrix_as_counts", "", "Use --method ahp"),
         ("ahp_no_header", "--method case-v --matrix row", "Use --method ahp"),
         (",x,y,z\nx,1,3,7\ny,0,1,5\nz,0,0,1\n", "", "Use --method ahp"),
@@ -142,6 +152,10 @@ def test_a_matrix_takes_its_names_from_its_rows(text):
 
 def test_counts_that_happen_to_spell_the_columns_numbers_are_counts():
     assert len(board("0,7,9\n3,0,6\n2,4,0\n")) == 3
+
+
+def test_a_square_table_of_numbered_players_is_no_matrix():
+    assert len(board("player1,player2,win1,win2\n1,2,5,4\n2,3,9,1\n1,3,4,5\n3,2,-,-\n")) == 3
 
 
 def test_counts_of_wins_and_ties_equal_their_rows():

@@ -41,6 +41,9 @@ def test_a_survey_tools_extra_header_rows_are_skipped(extra, save):
     [
         "4,5,3,2\n2,3,2,1\n5,5,4,4\n",
         "4,4,4\n2,3,2\n1,1,3\n2,2,2\n",
+        "10,9,8\n2,3,2\n5,5,4\n3,4,3\n",
+        "3,4,5\n2,3,2\n5,5,4\n3,4,1\n",
+        "p1,1,2,3\np2,2,3,2\n",
         "1,2,3\n0.5,1,2\n0.33,0.5,1\n",
         ",7,9\n3,,6\n1,4,\n",
         "1,,\n3,1,\n7,5,1\n",
@@ -67,6 +70,7 @@ def test_a_first_row_of_data_is_no_header(text):
         "item,7,3\n7,0,4\n3,9,0\n",
         "104,101,117\n4,5,3\n2,3,2\n",
         "entry,1,2,3\nA,4,5,3\nB,2,3,1\n",
+        "entry,9,7,31\nA,4,5,3\nB,2,3,1\n",
         "entry,2019,2021\nA,4,5\nB,2,3\n",
         "project,4,2,3\nA,4,5,3\nB,2,3,1\n",
         "entry,4,2,3\n1,4,5,3\n2,2,3,1\n",
@@ -76,8 +80,8 @@ def test_numbers_may_name_the_columns(text):
     assert list(read(text)) == text.split("\n")[0].split(",")
 
 
-def test_a_first_row_that_could_be_either_needs_the_users_word():
-    text = "entry,2,4,5\nA,4,5,3\nB,2,3,1\n"
+@pytest.mark.parametrize("text", ["entry,2,4,5\nA,4,5,3\nB,2,3,1\n", "1,2,3\n4,5,3\n2,3,1\n"])
+def test_a_first_row_that_could_be_either_needs_the_users_word(text):
     with pytest.raises(InputError, match="header_row=1, or header_row=0"):
         read(text)
     assert (len(read(text, header_row=1)), len(read(text, header_row=0))) == (2, 3)

@@ -155,6 +155,8 @@ def test_ways_of_saving_combine(rows, order, delimiter, mark, end, encoding, tit
         ("respondent", ["3.10", "3.1"], ["3.10", "3.1"]),
         ("Trip ID", ["1", "NA", "2"], [1, np.nan, 2]),
         ("Trip ID", ["01", "NA", "02"], ["01", "NA", "02"]),
+        ("user", ["1e+05", "100001"], [100000, 100001]),
+        ("user", ["1e5", "2"], ["1e5", "2"]),
         ("item", ["yes", "no"], ["yes", "no"]),
         ("user", ["7.0", "12.0"], [7, 12]),
         ("x", ["3.10", "3.1"], [3.1, 3.1]),
