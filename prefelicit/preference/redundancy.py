@@ -13,6 +13,7 @@ from prefelicit.core.pairs import fingerprints
 from prefelicit.tables.rounding import last_digit, rounding_error
 
 _SPARE_OPTIONS = 12
+_MOST_SOURCES = 12
 _MOST_UNEXPLAINED = 0.2**2
 _EXACT = 1e-12
 _LEAST_ROUNDED_VALUES = 5
@@ -48,11 +49,13 @@ def find_redundant(values: Floats, needed: Collection[int] = ()) -> dict[int, li
     independent: list[int] = []
     redundant: dict[int, list[int]] = {}
     for index in varying.tolist():
-        coef, unexplained = _regress(correlations, index, independent)
-        if unexplained <= _MOST_UNEXPLAINED:
-            sources = _essential(correlations, index, independent, coef, unexplained)
-            if (spare := _spare(values, correlations, [*sources, index], needed)) is not None:
-                redundant[spare] = [each for each in (*sources, index) if each != spare]
+        unexplained = _regress(correlations, index, independent)[1]
+        if unexplained <= _MOST_UNEXPLAINED and (
+            sources := _essential(correlations, index, independent)
+        ):
+            group = [*sources, index]
+            if (spare := _spare(values, correlations, group, needed)) is not None:
+                redundant[spare] = [each for each in group if each != spare]
                 independent = [each for each in (*independent, index) if each != spare]
                 continue
         if unexplained > _EXACT:
@@ -67,18 +70,20 @@ def _regress(correlations: Floats, target: int, sources: list[int]) -> tuple[Flo
     return coef, float(1 - coef @ shared)
 
 
-def _essential(
-    correlations: Floats, target: int, sources: list[int], coef: Floats, unexplained: float
-) -> list[int]:
-    """Eliminate, weakest first, the sources that explain little beyond the others."""
-    sources = list(sources)
+def _essential(correlations: Floats, target: int, sources: list[int]) -> list[int]:
+    """Eliminate, weakest first, the sources that explain little beyond the others.
+
+    Return none if many are needed, as among the dimensions of an embedding.
+    """
     while len(sources) > 1:
+        coef, unexplained = _regress(correlations, target, sources)
         losses = coef**2 / np.linalg.inv(correlations[np.ix_(sources, sources)]).diagonal()
         if losses.min() > unexplained / 2 + _EXACT:
             break
-        del sources[losses.argmin()]
-        coef, unexplained = _regress(correlations, target, sources)
-    return sources
+        strongest = np.argsort(-losses)[: min(len(sources) - 1, 2 * _MOST_SOURCES)]
+        sources = [sources[k] for k in np.sort(strongest)]
+    is_close = _regress(correlations, target, sources)[1] <= _MOST_UNEXPLAINED
+    return sources if is_close and len(sources) <= _MOST_SOURCES else []
 
 
 def _spare(

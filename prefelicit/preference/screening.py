@@ -7,7 +7,9 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from prefelicit.core.arrays import Floats
+from prefelicit.core.arrays import Floats, Ints
+from prefelicit.core.pairs import fingerprints
+from prefelicit.preference.choices import option_codes
 from prefelicit.preference.leaks import judge_leak
 from prefelicit.preference.redundancy import find_redundant
 from prefelicit.tables.comparisons import Comparisons
@@ -46,7 +48,7 @@ def unusable_features(
 ) -> set[str]:
     """Return the features to leave out, and warn of each. Those in `needed` stay."""
     if len(data) > _SAMPLE_ROWS:
-        data = data.take(np.random.default_rng(0).choice(len(data), _SAMPLE_ROWS, replace=False))
+        data = data.take(_whole_queries(data.queries))
     features = {v.column: v for v in variables if not (v.is_context or v.marks_gaps)}
     values = {name: _values(variable, layout, data.options) for name, variable in features.items()}
     faults = _leaks(features, values, data, needed)
@@ -63,20 +65,35 @@ def unusable_features(
     return {fault.column for fault in faults if fault.kind != "suspect"}
 
 
+def _whole_queries(queries: pd.Index) -> Ints:
+    """Return the rows of a random sample of the queries."""
+    codes = pd.factorize(queries.to_flat_index())[0]
+    places = np.random.default_rng(0).random(codes.max() + 2)[codes]
+    return np.argpartition(places, _SAMPLE_ROWS)[:_SAMPLE_ROWS]
+
+
 def _leaks(
     features: dict[str, Variable],
     values: dict[str, Floats],
     data: Comparisons,
     needed: Collection[str],
 ) -> list[ColumnWarning]:
-    if not len(rows := np.flatnonzero(data.grades)):
-        return []
     users, ids = data.user_codes()
-    queries, winners = data.query_codes(users)[rows], (data.grades[rows] < 0).astype(int)
+    rows, queries = np.flatnonzero(data.grades), data.query_codes(users)
+    keys = [
+        fingerprints(np.nan_to_num([each[side] for each in values.values()])) for side in (0, 1)
+    ]
+    options = option_codes(keys[0], keys[1], queries)
+    winners = (data.grades[rows] < 0).astype(int)
+    # With grades of relevance, an option that was clicked still loses to one that was booked.
+    never_won = ~np.isin(options[1 - winners, rows], options[winners, rows])
+    rows, winners = rows[never_won], winners[never_won]
+    if not len(rows):
+        return []
     verdicts = {}
     for name, variable in features.items():
         won, lost = values[name][winners, rows], values[name][1 - winners, rows]
-        verdicts[name] = judge_leak(won, lost, queries, bool(variable.levels), len(ids) == 1)
+        verdicts[name] = judge_leak(won, lost, queries[rows], bool(variable.levels), len(ids) == 1)
     leaves_nothing = all(verdict == "leak" for verdict in verdicts.values())
     return [
         ColumnWarning(name, "suspect" if leaves_nothing or name in needed else verdict)

@@ -147,6 +147,23 @@ def test_always_taking_the_cheapest_is_no_leak(cost):
     assert PreferenceClassifier("linear").fit(X, y).score(X, y) > 0.99
 
 
+@pytest.mark.parametrize("n_queries", [100, 9_000])
+def test_a_leak_is_found_among_grades_of_relevance(n_queries):
+    log = trips(n_queries=n_queries)
+    grade = log.groupby("query")["cost"].rank(ascending=False) - 1
+    log = log.drop(columns="chosen").assign(grade=grade, dwell=(grade > 0) * log.walk**2)
+    with pytest.warns(ColumnWarning, match="'dwell' is left out"):
+        PreferenceClassifier("linear", C=1).fit(*pairs_from_choices(log, relevance="grade"))
+
+
+def test_a_total_is_found_among_many_features():
+    many = np.random.default_rng(0).random((len(LOG), 60))
+    log = LOG.join(pd.DataFrame(many).add_prefix("x")).assign(time=REDUNDANT["rounded total"][0])
+    with pytest.warns(ColumnWarning) as caught:
+        read(log)
+    assert faults(caught) == [("time", "redundant", PARTS)]
+
+
 def test_answers_without_noise_are_no_leak():
     assert len(read(trips(noise=0)).layout.features) == 4
 
