@@ -79,7 +79,7 @@ def report_guesses(guesses: list[Guess], mode: Guessing) -> None:
         error.column, error.guesses = guesses[0].column, guesses
         raise error
     if guesses and mode == "warn":
-        warnings.warn(GuessWarning(guesses), stacklevel=4)
+        warnings.warn(GuessWarning(guesses), stacklevel=5)
 
 
 def unforeseen_gaps(

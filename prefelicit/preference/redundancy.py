@@ -66,7 +66,7 @@ def find_redundant(values: Floats, needed: Collection[int] = ()) -> dict[int, li
 def _regress(correlations: Floats, target: int, sources: list[int]) -> tuple[Floats, float]:
     """Return the standardised coefficients, and the share of the variance that they leave."""
     shared = correlations[sources, target]
-    coef = np.linalg.solve(correlations[np.ix_(sources, sources)], shared)
+    coef: np.ndarray = np.linalg.solve(correlations[np.ix_(sources, sources)], shared)
     return coef, float(1 - coef @ shared)
 
 
