@@ -220,7 +220,7 @@ def _read(
     from prefelicit.tables.matrix import holds_ratios
 
     as_ratios = method in _RATIO_METHODS
-    settings = flags | {"missing": tuple(flags["missing"])}
+    settings: dict[str, Any] = flags | {"missing": tuple(flags["missing"])}
     if "options" in flags:
         settings["options"] = flags["options"].split(",")
     favoured = settings.pop("matrix", None)

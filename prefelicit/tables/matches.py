@@ -160,7 +160,7 @@ def _is_answer_file(table: pd.DataFrame, headers: dict[str, str]) -> bool:
     """Whether these are the columns and words of a file that `prefelicit ask` wrote."""
     if [headers.get(role) for role in ("outcome", "a", "b")] != ["outcome", "option_a", "option_b"]:
         return False
-    return table["outcome"].dropna().isin(ANSWER_WORDS.values()).all()
+    return bool(table["outcome"].dropna().isin(ANSWER_WORDS.values()).all())
 
 
 def _quantities(outcomes: pd.Series, a: pd.Series, b: pd.Series) -> Floats | None:

@@ -92,6 +92,11 @@ def test_an_item_that_may_be_a_code_is_mentioned():
     assert "99" in board("winner,loser\n98,99\n99,100\n100,101\n", "--missing 99").index
 
 
+def test_any_share_of_an_answer_files_questions_may_be_skipped():
+    text = "option_a,option_b,outcome\nx,y,a by far\ny,z,tie\n"
+    assert board(text + "x,z,\n" * 5).equals(board(text))
+
+
 def test_a_side_named_like_no_result_can_still_win():
     assert board("a,b,winner\nVoid,x,Void\nx,Void,Void\n").index[0] == "Void"
 
