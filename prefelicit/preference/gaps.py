@@ -1,7 +1,4 @@
-"""Filling the gaps in options that are to be ranked, so that no option wins by one.
-
-Both functions change the encoded `options` in place. `gaps` says where each variable is blank.
-"""
+"""Filling the gaps in options that are to be ranked, so that no option wins by one."""
 
 from collections.abc import Callable, Sequence
 
@@ -9,20 +6,6 @@ import numpy as np
 
 from prefelicit.core.arrays import Floats, Ints, Mask
 from prefelicit.tables.encoding import Variable
-
-
-def share_context(
-    variables: Sequence[Variable], options: Floats, gaps: dict[int, Mask], slates: Ints
-) -> None:
-    """Give blank context the value that the rest of its slate agrees on, and strike that gap."""
-    for index, blank in gaps.items():
-        if variables[index].is_context and not variables[index].averages_gaps:
-            low, high = np.full((2, slates.max() + 1), [[np.inf], [-np.inf]])
-            np.minimum.at(low, slates[~blank], options[index, ~blank])
-            np.maximum.at(high, slates[~blank], options[index, ~blank])
-            filled = blank & (low == high)[slates]
-            options[index, filled] = low[slates[filled]]
-            blank &= ~filled
 
 
 def assume_the_worst(
@@ -35,6 +18,7 @@ def assume_the_worst(
 ) -> None:
     """Move each numeric feature's gaps to the worst of its mean and the ends of its range.
 
+    This changes the encoded `options` in place. `gaps` says where each variable is blank.
     Where no option of a slate has the number, none gains by the mean, and so it stays.
     """
     for index, blank in gaps.items():

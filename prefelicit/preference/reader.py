@@ -10,7 +10,7 @@ import pandas as pd
 
 from prefelicit.core.arrays import Floats, Ints, Mask
 from prefelicit.core.pairs import EncodedPairs
-from prefelicit.preference.gaps import assume_the_worst, share_context
+from prefelicit.preference.gaps import assume_the_worst
 from prefelicit.preference.guesses import Guessing, find_guesses, report_guesses, unforeseen_gaps
 from prefelicit.preference.model import UtilityModel
 from prefelicit.preference.screening import ColumnWarning, unusable_features
@@ -121,8 +121,6 @@ class TableReader:
         columns = option_columns(variables, table)
         encoded = encode(variables, columns)
         gaps = unforeseen_gaps(variables, columns, encoded)
-        if slates is not None:
-            share_context(variables, encoded, gaps, slates)
         report_guesses(find_guesses(variables, columns, encoded, gaps, offered), guesses)
         if gaps and guesses != "average":
             slates = np.zeros(len(table), dtype=int) if slates is None else slates
