@@ -1,8 +1,10 @@
 """The default ratings' error and coverage on synthetic comparisons with known strengths."""
 
 import numpy as np
+import pandas as pd
 
 from prefelicit import PairedComparisonModel
+from prefelicit.rating import NotEvaluableError
 
 # Items, comparisons, true strengths, positive cut points (0 for no ties), runs, and the
 # option-number paper's best error where it has one.
@@ -47,7 +49,112 @@ def one_run(truth, X, y):
     return ((found - truth + truth.mean()) ** 2).sum(), covered.mean()
 
 
-def main():
+def ladders(rng, count, levels, step, repeats=30, joined=True):
+    """Neighbouring levels meet. Joined ladders start from one reference, which is item 0."""
+    rungs = np.arange(count * levels).reshape(count, levels)
+    truth = np.tile(step * np.arange(levels), count)
+    if joined and count > 1:
+        rungs, truth = np.c_[np.zeros(count, int), rungs + 1], np.r_[0, truth + step]
+    return truth, np.c_[rungs[:, :-1].ravel(), rungs[:, 1:].ravel()].repeat(repeats, axis=0)
+
+
+def random_pairs(rng, n_items, n_pairs, width=0.6, repeats=1):
+    a = rng.integers(n_items, size=n_pairs)
+    b = (a + rng.integers(1, n_items, size=n_pairs)) % n_items
+    return rng.normal(0, width, n_items), np.c_[a, b].repeat(repeats, axis=0)
+
+
+def divisions(rng, count, size, gap, links, games=300, width=0.5):
+    """`games` are played within each division, and `links` between neighbouring ones in all."""
+    parts = [random_pairs(rng, size, games, width) for _ in range(count)]
+    truth = np.concatenate([part[0] + gap * k for k, part in enumerate(parts)])
+    lower = np.arange(links) % (count - 1)
+    across = size * np.c_[lower, lower + 1] + rng.integers(size, size=(links, 2))
+    return truth, np.vstack([across, *(part[1] + size * k for k, part in enumerate(parts))])
+
+
+def grid(rng, side, steps, repeats):
+    """Two settings of `side` levels each. Items meet if they differ by one level of one."""
+    cells = np.arange(side**2).reshape(side, side)
+    pairs = [np.c_[each[:-1].ravel(), each[1:].ravel()] for each in (cells, cells.T)]
+    truth = np.add.outer(steps[0] * np.arange(side), steps[1] * np.arange(side)).ravel()
+    return truth + rng.normal(0, 0.1, side**2), np.vstack(pairs).repeat(repeats, axis=0)
+
+
+def matchmaking(rng, n_items, n_pairs, reach):
+    a = rng.integers(n_items, size=n_pairs)
+    steps = rng.integers(1, reach + 1, size=n_pairs) * rng.choice([-1, 1], n_pairs)
+    b = np.where((a + steps < 0) | (a + steps >= n_items), a - steps, a + steps)
+    return np.sort(rng.normal(0, 1, n_items)), np.c_[a, b]
+
+
+# Who meets whom, with strengths in probits: the function, its arguments and the number of runs.
+DESIGNS = {
+    "12 levels 0.3 apart, neighbours meet 30 times": (ladders, (1, 12, 0.3), 200),
+    "30 such levels": (ladders, (1, 30, 0.3), 200),
+    "20 levels 0.15 apart": (ladders, (1, 20, 0.15), 200),
+    "6 ladders of 8 from one reference, 0.4 apart": (ladders, (6, 8, 0.4), 100),
+    "3 groups of 20, 1 apart, 30 links": (divisions, (3, 20, 1, 30), 100),
+    "20 items, 100 random pairs": (random_pairs, (20, 100), 200),
+    "4 levels 0.3 apart": (ladders, (1, 4, 0.3), 200),
+    "12 levels 0.3 apart, 8 meetings": (ladders, (1, 12, 0.3, 8), 200),
+    "12 equal levels": (ladders, (1, 12, 0), 200),
+    "150 separate ladders of 8, 0.3 apart": (ladders, (150, 8, 0.3, 30, False), 3),
+    "Grid of 6 by 6, 0.3 apart, 10 meetings": (grid, (6, (0.3, 0.3), 10), 100),
+    "Grid of 10 by 10, 0.2 and 0.05 apart, 5 meetings": (grid, (10, (0.2, 0.05), 5), 50),
+    "Grid of 30 by 30, 0.1 apart, 5 meetings": (grid, (30, (0.1, 0.1), 5), 5),
+    "4 divisions of 12, 0.7 apart, 24 links": (divisions, (4, 12, 0.7, 24, 132, 0.3), 100),
+    "2 divisions of 20, 1 apart, 100 links": (divisions, (2, 20, 1, 100, 300, 0.2), 100),
+    "8 divisions of 10, 0.4 apart, 140 links": (divisions, (8, 10, 0.4, 140, 180, 0.2), 50),
+    "2 divisions of 20, 1 apart, 250 links": (divisions, (2, 20, 1, 250, 300, 0.1), 100),
+    "4 equal divisions of 12, 24 links": (divisions, (4, 12, 0, 24, 132, 0.3), 100),
+    "1,000 items meet those within 50 places": (matchmaking, (1000, 20_000, 50), 10),
+    "50 items, 150 random pairs, 5 times each": (random_pairs, (50, 150, 0.6, 5), 100),
+}
+
+
+def design_errors(truth, X, y, prior):
+    """Return the mean squared error and the coverage, or NaN if there is no exact fit."""
+    boards = []
+    try:
+        # The exact fit needs connected items, so it takes one group at a time.
+        model = PairedComparisonModel("probit").fit(X, y)
+        groups = model.groups_[model.items_.searchsorted(X[:, 0])]
+        for rows in [groups == group for group in np.unique(groups)] * (prior is None):
+            boards.append(PairedComparisonModel("probit", prior=None).fit(X[rows], y[rows]))
+    except NotEvaluableError:
+        return np.nan, np.nan
+    board = pd.concat([each.leaderboard() for each in boards or [model]]).loc[model.items_]
+    seen = pd.Series(truth[board.index], board.index)
+    seen -= seen.groupby(model.groups_).transform("mean")
+    return ((board.strength - seen) ** 2).mean(), seen.between(board.low, board.high).mean()
+
+
+def compare_design(design, arguments, runs):
+    """Return the default's coverage in all runs, and both fits' figures where both exist."""
+    rng, results = np.random.default_rng(0), []
+    for _ in range(runs):
+        truth, X = design(rng, *arguments)
+        y = np.where(truth[X[:, 0]] - truth[X[:, 1]] + rng.normal(size=len(X)) > 0, 1, -1)
+        results.append([*design_errors(truth, X, y, "auto"), *design_errors(truth, X, y, None)])
+    table = pd.DataFrame(results, columns=["error", "cover", "exact_error", "exact_cover"])
+    both = table.dropna().mean()
+    return table.cover.mean(), both.error**0.5, both.exact_cover, both.exact_error**0.5
+
+
+def print_designs():
+    print("| Design | 95% cover | RMSE | Exact fit's cover | Its RMSE | Ratio |")
+    print("|---" * 6 + "|")
+    for name, case in DESIGNS.items():
+        cover, error, exact_cover, exact_error = compare_design(*case)
+        print(
+            f"| {name} | {cover:.0%} | {error:.2f} | {exact_cover:.0%} | {exact_error:.2f} "
+            f"| {error / exact_error:.2f} |",
+            flush=True,
+        )
+
+
+def print_cases():
     print("| Items | Comparisons | True strengths | Options | Error | Paper's best | 95% cover |")
     print("|---" * 7 + "|")
     for n_items, n_rows, strengths, cuts, runs, paper in CASES:
@@ -63,4 +170,6 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    print_cases()
+    print()
+    print_designs()

@@ -64,9 +64,33 @@ class Graph:
             return values - values.sum(axis=0) / self.n_items
         return values - (self._group_means @ values)[self.groups]
 
-    def expect_chain(self) -> None:
-        """Skip conjugate gradients, if the items can be ordered into a narrow band."""
-        self.use_band = self.n_items > DENSE_ITEMS and self.band is not None
+    def distinct(self, weights: Floats) -> tuple["Graph", Floats]:
+        """Return the graph with one edge for each pair that met, and each pair's total weight."""
+        ends = np.minimum(self.first, self.second), np.maximum(self.first, self.second)
+        pairs = sparse.coo_array((weights, ends), shape=(self.n_items,) * 2).tocsr().tocoo()
+        return Graph(pairs.row, pairs.col, self.groups), pairs.data
+
+    def laplacian_times(self, weights: Floats, columns: Floats) -> Floats:
+        edges = self.adjacency(weights)
+        degrees = np.add(*self.totals(weights))
+        return degrees[:, None] * columns - edges @ columns - edges.T @ columns
+
+    def dense_laplacian(self, weights: Floats, ridge: float) -> Floats:
+        """Return Laplacian + ridge, made definite by a multiple of each group's constant vector.
+
+        That leaves centred solutions unchanged.
+        """
+        n, groups = self.n_items, self.groups
+        matrix: np.ndarray = np.bincount(self.cells, weights, n * n).reshape(n, n)
+        matrix = -matrix - matrix.T
+        degrees = -matrix.sum(axis=1)
+        shift = degrees.sum() / n + ridge
+        if len(self.group_sizes) == 1:
+            matrix += shift / n
+        else:
+            matrix += (groups[:, None] == groups) * (shift / self.group_sizes[groups])
+        matrix.flat[:: n + 1] += degrees + ridge
+        return matrix
 
     def adjacency(self, weights: np.ndarray) -> sparse.csr_array:
         return sparse.csr_array((weights, *self._pattern), shape=(self.n_items, self.n_items))
@@ -115,23 +139,10 @@ class Graph:
 
 
 class DenseLaplacian(Cholesky):
-    """Laplacian + ridge, made definite by a multiple of each group's constant vector.
-
-    That leaves centred solutions unchanged.
-    """
+    """Laplacian + ridge, as a dense factor."""
 
     def __init__(self, graph: Graph, weights: Floats, ridge: float) -> None:
-        n, groups = graph.n_items, graph.groups
-        matrix: np.ndarray = np.bincount(graph.cells, weights, n * n).reshape(n, n)
-        matrix = -matrix - matrix.T
-        degrees = -matrix.sum(axis=1)
-        shift = degrees.sum() / n + ridge
-        if len(graph.group_sizes) == 1:
-            matrix += shift / n
-        else:
-            matrix += (groups[:, None] == groups) * (shift / graph.group_sizes[groups])
-        matrix.flat[:: n + 1] += degrees + ridge
-        super().__init__(matrix)
+        super().__init__(graph.dense_laplacian(weights, ridge))
         self._graph = graph
 
     def inverse(self) -> Floats:
@@ -141,11 +152,14 @@ class DenseLaplacian(Cholesky):
 class SparseLaplacian(Solver):
     """Laplacian + ridge, solved by conjugate gradients with a diagonal preconditioner.
 
-    Where those converge slowly and the items line up, a banded Cholesky factor takes over.
+    Where those converge slowly and the items line up, a banded Cholesky factor takes over. With
+    `less`, of shape (n_items, k), the matrix loses less @ less.T, and has no band.
     """
 
-    def __init__(self, graph: Graph, weights: Floats, ridge: float, tol: float) -> None:
-        self.size = graph.n_items
+    def __init__(
+        self, graph: Graph, weights: Floats, ridge: float, tol: float, less: Floats | None = None
+    ) -> None:
+        self.size, self._less = graph.n_items, less
         self._graph, self._weights, self._ridge, self._tol = graph, weights, ridge, tol
         diagonal = np.add(*graph.totals(weights)) + ridge
         self._diagonal = np.maximum(diagonal, 1e-14 * diagonal.max())
@@ -153,7 +167,8 @@ class SparseLaplacian(Solver):
     def solve(self, right: Floats) -> Floats:
         graph = self._graph
         columns = graph.centre(right.reshape(self.size, -1))
-        solution = None if graph.use_band else self._conjugate_gradients(columns)
+        is_banded = graph.use_band and self._less is None
+        solution = None if is_banded else self._conjugate_gradients(columns)
         if solution is None:
             graph.use_band = True
             solution = self._solve_banded(columns)
@@ -172,11 +187,13 @@ class SparseLaplacian(Solver):
             active = size > goal
             if not active.any():
                 break
-            if step == _PATIENCE and graph.band is not None:
+            if step == _PATIENCE and self._less is None and graph.band is not None:
                 return None
             image = scale * direction
             image -= forward @ direction
             image -= backward @ direction
+            if self._less is not None:
+                image -= self._less @ (self._less.T @ direction)
             length = _ratio(size, _dots(direction, image), active)
             solution += length * direction
             residual -= length * image

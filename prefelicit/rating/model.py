@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Collection, Hashable, Sequence
-from dataclasses import replace
 from numbers import Real
 from typing import Any, Self
 
@@ -19,26 +18,17 @@ from prefelicit.core.graded import GradedLikelihood, cut_points, level_probabili
 from prefelicit.core.links import LINKS
 from prefelicit.core.ranks import rank_in_groups
 from prefelicit.core.threads import block_threads
-from prefelicit.rating.design import ItemDesign
 from prefelicit.rating.evaluability import NotEvaluableError, examine, number_groups
-from prefelicit.rating.existence import scaled_sides
-from prefelicit.rating.graph import Graph
 from prefelicit.rating.judges import judge_headers, number_judges, ranking_judge, split_judges
-from prefelicit.rating.moments import ItemLikelihood
 from prefelicit.rating.options import choose
-from prefelicit.rating.plackett_luce import RankingLikelihood
+from prefelicit.rating.posterior import Posterior, blurred, set_up
 from prefelicit.rating.prior import fit_items
-from prefelicit.rating.standard_errors import Information
-from prefelicit.rating.trend import chain_trend
 from prefelicit.tables.codes import factorize
 from prefelicit.tables.errors import InputError, Setting
 from prefelicit.tables.frames import as_pandas
 from prefelicit.tables.grades import GradeScale
 from prefelicit.tables.rankings import Rankings, read_rankings
 from prefelicit.tables.tally import Tally, id_texts, read_tally, split_columns
-
-# A sandwich estimate from fewer judges than this can be far too small.
-_FEW_JUDGES = 10
 
 
 class PairedComparisonModel(ClassifierMixin, BaseEstimator):
@@ -171,37 +161,30 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X: Any) -> Floats:
         """Return each row's margin in a's favour. An item never seen has strength zero."""
-        check_is_fitted(self)
-        left, right, sides = split_columns(self._fitted_columns(X))
-        if sides.shape[1] != len(self.coef_):
-            raise ValueError(
-                f"X has {sides.shape[1] + 2} features, but PairedComparisonModel is expecting "
-                f"{self.n_features_in_} features as input."
-            )
-        known = dict(zip(map(str, self.items_.tolist()), self.strengths_.tolist(), strict=True))
-
-        def strengths(column: Any, which: str) -> Floats:
-            codes, distinct = factorize(column)
-            return np.array([known.get(id_, 0.0) for id_ in id_texts(codes, distinct, which)])[
-                codes
-            ]
-
-        return (
-            strengths(left, "first")
-            - strengths(right, "second")
-            + sides @ self.coef_
-            + self.advantage_
-        )
+        return self._margins(*self._read_pairs(X))
 
     def predict_proba(self, X: Any) -> Floats:
-        """Return the probability of each grade in `classes_`, of shape (n, n_options_)."""
-        margins = self.decision_function(X)
-        return level_probabilities(LINKS[self._link], margins, self.thresholds_)
+        """Return the probability of each grade in `classes_`, of shape (n, n_options_).
+
+        It is averaged over what is unknown about the strengths, except with `prior=None`.
+        """
+        pairs = self._read_pairs(X)
+        link, margins = LINKS[self._link], self._margins(*pairs)
+        if self._predicts_plainly or self.prior_width_ == np.inf:
+            return level_probabilities(link, margins, self.thresholds_)
+        variances = self._posterior.margin_variances(*pairs)
+        return level_probabilities(blurred(link, variances[:, None]), margins, self.thresholds_)
 
     def predict(self, X: Any) -> np.ndarray:
-        """Return each row's most probable grade."""
-        best = self.predict_proba(X).argmax(axis=1)
-        return self.classes_[best]
+        """Return the median grade, which for two grades is the likelier."""
+        check_is_fitted(self)
+        if self.n_options_ == 2:
+            places = (self.decision_function(X) > 0).astype(int)
+        elif self._predicts_plainly:
+            places = self.predict_proba(X).argmax(axis=1)
+        else:
+            places = (self.predict_proba(X).cumsum(axis=1) < 0.5).sum(axis=1)
+        return self.classes_[places]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return 1 - Kendall distance: the share of rows whose predicted sign is the true one."""
@@ -216,8 +199,7 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
         group's mean. Ranks are within a group: groups were never compared with each other.
         """
         check_is_fitted(self)
-        n = len(self.items_)
-        errors = np.sqrt(self._variances()[:n] + self._extra_variance)
+        errors = self._posterior.errors[: len(self.items_)]
         ranks = rank_in_groups(self.strengths_, self.groups_)
         order = np.lexsort((ranks, self.groups_))
         columns: dict[str, np.ndarray] = {"strength": self.strengths_}
@@ -231,13 +213,12 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
     def coef_table(self, level: float = 0.95) -> pd.DataFrame:
         """Return estimate, se, low and high for side effects, advantage and positive thresholds."""
         check_is_fitted(self)
-        thresholds = self.thresholds_[self.thresholds_ > 0]
-        errors = np.sqrt(self._variances()[len(self.items_) :])
-        errors = np.delete(errors, len(self._effects) + np.arange(self._trend.shape[1]))
+        effects, thresholds = self._posterior.effects, self._posterior.thresholds
+        errors = self._posterior.errors[len(self.items_) :]
         columns = getattr(self, "feature_names_in_", [f"x{k}" for k in range(self.n_features_in_)])
-        names = [*map(str, columns[2:]), "advantage"][: len(self._effects)]
+        names = [*map(str, columns[2:]), "advantage"][: len(effects)]
         names += [f"threshold {k + 1}" for k in range(len(thresholds))]
-        estimates = np.concatenate([self._effects, thresholds])
+        estimates = np.concatenate([effects, thresholds])
         return pd.DataFrame(
             {"estimate": estimates, **self._interval(estimates, errors, level)},
             index=pd.Index(names, name="term"),
@@ -247,11 +228,6 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
     def n_judges_(self) -> int:
         judges = self._data.judges
         return 0 if judges is None else int(judges.max()) + 1
-
-    @property
-    def _effects(self) -> Floats:
-        """The coefficients of the data's side effects, of which the advantage is the last."""
-        return np.append(self.coef_, self.advantage_)[: self._data.sides.shape[1]]
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -265,10 +241,7 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
         tally, reason = self._settle_options(tally, exact=width == np.inf)
         n, data = len(tally.items), rankings or tally
         groups = np.zeros(n, dtype=np.intp) if width == np.inf else number_groups(tally)
-        trend: Floats = np.empty((n, 0))
-        if width is None:
-            trend = chain_trend(Graph(tally.first, tally.second, groups), tally.weights)
-        design, likelihood, units, _ = _problem(data, groups, trend, self.link)
+        design, likelihood, units, _ = set_up(data, groups, self.link)
         with block_threads():
             fit = fit_items(design, likelihood, width)
         mode = fit.mode
@@ -279,7 +252,7 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
                 stacklevel=3,
             )
         self.items_, self.groups_ = tally.items, groups + 1
-        self.strengths_ = design.graph.centre(design.strengths(mode.coef))
+        self.strengths_ = design.graph.centre(fit.design.strengths(mode.coef))
         effects = mode.coef[n : n + len(units)] / units
         self.coef_ = effects[:-1] if self.advantage else effects
         self.advantage_ = float(effects[-1]) if self.advantage else 0.0
@@ -293,8 +266,23 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
             self.log_likelihood_ = float(tally.weights @ log_p[:-1])
         self.n_iter_ = mode.n_iter
         self.n_features_in_ = 2 + len(self.coef_)
-        self._data, self._link, self._precision = data, self.link, fit.precision
-        self._trend, self._extra_variance = trend, fit.extra_variance
+        # Only a model from an earlier file predicts its mode, and without the uncertainty.
+        self._data, self._link, self._predicts_plainly = data, self.link, False
+        self._keep_posterior(fit.design.trend, fit.precision, fit.extra_variance)
+
+    def _keep_posterior(self, trend: Floats, precision: Floats, extra_variance: Floats) -> None:
+        effects = np.append(self.coef_, self.advantage_)[: self._data.sides.shape[1]]
+        self._posterior = Posterior(
+            self._data,
+            self._link,
+            self.groups_ - 1,
+            self.strengths_,
+            effects,
+            self.thresholds_[self.thresholds_ > 0],
+            trend,
+            precision,
+            extra_variance,
+        )
 
     def _name_features(self, names: Collection[Any]) -> None:
         self.__dict__.pop("feature_names_in_", None)
@@ -323,6 +311,30 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
         choice = choose(data)
         return data.merged(choice.n_options), choice.reason
 
+    def _read_pairs(self, X: Any) -> tuple[Ints, Ints, Floats]:
+        """Return the numbers of a and b, and the side effects. A new item's is n_items."""
+        check_is_fitted(self)
+        left, right, sides = split_columns(self._fitted_columns(X))
+        if sides.shape[1] != len(self.coef_):
+            raise ValueError(
+                f"X has {sides.shape[1] + 2} features, but PairedComparisonModel is expecting "
+                f"{self.n_features_in_} features as input."
+            )
+        if len(self._posterior.effects) > len(self.coef_):
+            sides = np.column_stack([sides, np.ones(len(sides))])
+        places = {str(item): place for place, item in enumerate(self.items_.tolist())}
+
+        def numbers(column: Any, which: str) -> Ints:
+            codes, distinct = factorize(column)
+            ids = id_texts(codes, distinct, which)
+            return np.array([places.get(id_, len(places)) for id_ in ids])[codes]
+
+        return numbers(left, "first"), numbers(right, "second"), sides
+
+    def _margins(self, a: Ints, b: Ints, sides: Floats) -> Floats:
+        strengths = np.append(self.strengths_, 0.0)
+        return strengths[a] - strengths[b] + sides @ self._posterior.effects
+
     def _fitted_columns(self, X: Any) -> Any:
         """Return a table's columns in the fitted order, so that side effects cannot be mixed up."""
         X = as_pandas(X)
@@ -338,29 +350,6 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
             return X
         return X[names if set(names) <= set(X.columns) else [*X.columns[:2], *names[2:]]]
 
-    def _variances(self) -> Floats:
-        """Return the variances of the strengths, side effects, trend and thresholds."""
-        problem = _problem(self._data, self.groups_ - 1, self._trend, self._link)
-        design, likelihood, units, rows = problem
-        coef = [self.strengths_, self._effects * units, np.zeros(self._trend.shape[1])]
-        margins = design.margins(np.concatenate(coef))
-        terms = likelihood.evaluate(margins, self.thresholds_[self.thresholds_ > 0])
-        information, n = Information(design, terms, self._precision), design.n_items
-        if rows.judges is None:
-            variances = information.variances()
-        else:
-            variances = information.clustered_variances(np.resize(rows.judges, len(margins)))
-            n_judges = rows.judges.max() + 1
-            met = np.concatenate([rows.first, rows.second], dtype=np.int64)
-            counts = np.full(len(variances), n_judges)
-            counts[:n] = np.bincount(
-                np.unique(met * n_judges + np.tile(rows.judges, 2)) // n_judges
-            )
-            if (few := counts < _FEW_JUDGES).any():
-                variances[few] = np.maximum(variances, information.variances())[few]
-        variances[n : n + len(units)] /= units**2
-        return variances
-
     def _interval(self, estimates: Floats, errors: Floats, level: float) -> dict[str, Floats]:
         if not 0 < level < 1:
             raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
@@ -373,28 +362,3 @@ def _with_ones(X: Any) -> pd.DataFrame:
     """Return X with the advantage as its last side effect."""
     left, right, sides = split_columns(X)
     return pd.DataFrame(dict(enumerate([left, right, *sides.T, 1.0])))
-
-
-def _problem(
-    data: Tally | Rankings, groups: Ints, trend: Floats, link: str
-) -> tuple[ItemDesign, ItemLikelihood, Floats, Tally]:
-    """Return the design, the likelihood, the units of the side effects and the design's rows."""
-    if isinstance(data, Rankings):
-        upper, lower, rows = data.pairs()
-        sides, units = scaled_sides(rows)
-        design = ItemDesign(Graph(rows.first, rows.second, groups), sides, trend)
-        return design, RankingLikelihood(upper, lower, rows.levels, rows.weights), units, rows
-    rows, (sides, units) = data, scaled_sides(data)
-    if not data.levels.any():
-        # With ties alone, add a pseudo-comparison so that the threshold stays finite.
-        last = len(data.items) - 1
-        data = replace(
-            data,
-            first=np.append(data.first, last),
-            second=np.append(data.second, last),
-            levels=np.append(data.levels, 1),
-            weights=np.append(data.weights, 0.5),
-        )
-        sides = np.vstack([sides, np.zeros(len(units))])
-    design = ItemDesign(Graph(data.first, data.second, groups), sides, trend)
-    return design, GradedLikelihood(LINKS[link], data.levels, data.weights), units, rows

@@ -84,14 +84,21 @@ def _average_rankings(likelihood: RankingLikelihood, mode: Mode, variances: Floa
     return _Averages(totals[0] / count, totals[1] / count, growth)
 
 
-class _Covariance:
-    """The covariance (Laplacian + ridge)⁻¹: exact for few items, and local for many.
+def local_variances(graph: Graph, curvature: Floats, ridge: float) -> Floats:
+    """Return about the diagonal of (Laplacian + ridge)⁻¹.
 
-    The local form allows for the variance of an item's opponents, but not for that of theirs.
+    It allows for the variance of an item's opponents, but not for that of theirs.
     """
+    diagonal = np.add(*graph.totals(curvature)) + ridge
+    squares, alone = graph.adjacency(curvature**2), 1 / diagonal
+    return 1 / (diagonal - squares @ alone - squares.T @ alone)
+
+
+class _Covariance:
+    """The covariance (Laplacian + ridge)⁻¹: exact for few items, and local for many."""
 
     def __init__(self, graph: Graph, curvature: Floats, ridge: float) -> None:
-        self._graph, self._curvature = graph, curvature
+        self._graph, self._curvature, self._ridge = graph, curvature, ridge
         self._exact = graph.n_items <= DENSE_ITEMS
         self._hessian = graph.solver(curvature, ridge, 1e-3)
         if self._exact:
@@ -99,11 +106,7 @@ class _Covariance:
             variances = self._inverse.diagonal()
             self.shares = 1 - 1 / graph.group_sizes[graph.groups] - ridge * variances
         else:
-            degrees = np.add(*graph.totals(curvature))
-            self._diagonal = degrees + ridge
-            squares, variances = graph.adjacency(curvature**2), 1 / self._diagonal
-            known = degrees - squares @ variances - squares.T @ variances
-            self.shares = known / (known + ridge)
+            self.shares = 1 - ridge * local_variances(graph, curvature, ridge)
 
     def times(self, values: Floats) -> Floats:
         return self._hessian.solve(values)
@@ -114,5 +117,6 @@ class _Covariance:
             own = self._inverse.diagonal()
             return np.maximum(own[first] + own[second] - 2 * self._inverse[first, second], 0)
         curvature = self._curvature
-        rest = 1 / (self._diagonal[first] - curvature) + 1 / (self._diagonal[second] - curvature)
+        diagonal = np.add(*self._graph.totals(curvature)) + self._ridge
+        rest = 1 / (diagonal[first] - curvature) + 1 / (diagonal[second] - curvature)
         return rest / (1 + curvature * rest)

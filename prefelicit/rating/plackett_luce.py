@@ -87,6 +87,11 @@ class RankingLikelihood:
         curvature += passed_over[self._upper] * np.exp(np.minimum(-margins, _LARGEST_EXPONENT))
         return Terms(float(loss), slope, curvature)
 
+    def lengths(self) -> Ints:
+        """Return the length of each pair's ranking."""
+        others = np.bincount(np.concatenate([self._upper, self._lower]))
+        return others[self._upper] + 1
+
     def sigma_points(self, variances: Floats) -> Iterator[Floats]:
         """Yield moves of the margins that stand for a normal error with these variances.
 

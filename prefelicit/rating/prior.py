@@ -6,7 +6,8 @@ stationary where
     τ |μ|² = γ,    γ = (items - groups) - τ tr Σ.
 
 γ counts the directions that the data determine. A weak gamma hyperprior on τ, worth one item of
-a typical strength, keeps the width from collapsing or diverging.
+a typical strength, keeps the width from collapsing or diverging. With a trend, the
+strengths here are the departures from it.
 """
 
 import math
@@ -18,7 +19,10 @@ from prefelicit.core.arrays import Floats
 from prefelicit.core.links import Link
 from prefelicit.core.newton import Mode, Objective, find_mode
 from prefelicit.rating.design import ItemDesign
+from prefelicit.rating.modes import SlowModes, slow_modes
 from prefelicit.rating.moments import ItemLikelihood, approximate_posterior
+from prefelicit.rating.plackett_luce import RankingLikelihood
+from prefelicit.rating.trend import learn_scales, wide_trend
 
 # Widths are in logits; other links are matched at their upper quartile.
 _TYPICAL_WIDTH = 0.72
@@ -32,6 +36,7 @@ _DECREMENT = 1e-7
 
 @dataclass(frozen=True)
 class ItemFit:
+    design: ItemDesign  # with the trend that was learned
     mode: Mode
     precision: Floats  # of each coefficient
     extra_variance: Floats  # of each strength: from skew, and from the error of a learned width
@@ -47,20 +52,65 @@ def fit_items(design: ItemDesign, likelihood: ItemLikelihood, width: float | Non
     tol = _DECREMENT * (1.0 if weights is None else min(1.0, float(weights.mean())))
     start = _starting_point(design, likelihood)
     if width is None:
-        return _learn_width(design, likelihood, start, unit, tol)
+        # Shares of wins understate the spread of strengths.
+        squares = 1.5 * start @ start + _PSEUDO_ITEMS * (_TYPICAL_WIDTH * unit) ** 2
+        width, least = math.sqrt(squares / (design.n_items + _PSEUDO_ITEMS)), 0.0
+        if modes := slow_modes(design.graph, _meetings(likelihood)):
+            design, start, least = _add_trend(design, likelihood, modes, start, width)
+        fit = _learn_width(design, likelihood, start, width, tol)
+        if fit.precision[0] * least**2 <= 1:
+            return fit
+        width, start = least, fit.mode.coef
     precision = _precision(design, width, unit)
     mode = find_mode(Objective(design, likelihood, precision), start, tol=tol)
-    return ItemFit(mode, precision, np.zeros(design.n_items))
+    return ItemFit(design, mode, precision, np.zeros(design.n_items))
+
+
+def _add_trend(
+    design: ItemDesign, likelihood: ItemLikelihood, modes: SlowModes, coef: Floats, width: float
+) -> tuple[ItemDesign, Floats, float]:
+    """Return the design with a trend, coefficients to go on from, and the prior's least width."""
+    unit, start = _unit(likelihood.link), design.trend_start
+    wide = ItemDesign(design.graph, design.sides, wide_trend(modes, unit))
+    objective = Objective(wide, likelihood, _precision(wide, width, unit))
+    mode = find_mode(objective, np.pad(coef, (0, len(modes.rates))), tol=1e-3)
+    gram, ridge = _trend_blocks(wide, mode, width**-2)
+    information = gram - gram @ np.linalg.solve(gram + ridge, gram)
+    covariance = np.linalg.inv(information + np.eye(len(gram)))
+    scales, least = learn_scales(modes, wide.trend, mode.coef[start:], covariance, unit)
+    coef = np.concatenate([mode.coef[:start], mode.coef[start:] / scales])
+    return (
+        ItemDesign(design.graph, design.sides, wide.trend * scales),
+        coef,
+        min(least, _SIDE_WIDTH * unit),
+    )
+
+
+def _trend_blocks(design: ItemDesign, mode: Mode, ridge: float) -> tuple[Floats, Floats]:
+    """Return the Hessians of the loss and of the items' prior, along the trend's columns.
+
+    Those are nearly eigenvectors of both, so what lies in their span can be worked out there.
+    """
+    trend = design.trend
+    gram = trend.T @ design.graph.laplacian_times(mode.terms.curvature, trend)
+    return gram, ridge * trend.T @ trend
+
+
+def _taken_by_trend(design: ItemDesign, mode: Mode, ridge: float) -> float:
+    """Return how many of the directions that the data determine fall to the trend."""
+    gram, prior = _trend_blocks(design, mode, ridge)
+    left = np.linalg.solve(gram + np.eye(len(gram)), gram)
+    return float(
+        np.trace(np.linalg.solve(gram + prior, gram) - np.linalg.solve(left + prior, left))
+    )
 
 
 def _learn_width(
-    design: ItemDesign, likelihood: ItemLikelihood, coef: Floats, unit: float, tol: float
+    design: ItemDesign, likelihood: ItemLikelihood, coef: Floats, width: float, tol: float
 ) -> ItemFit:
     """Find the root of the stationarity condition in log(width), by guarded secant steps."""
-    n = design.n_items
+    n, unit, log_width = design.n_items, _unit(likelihood.link), math.log(width)
     pseudo_squares = _PSEUDO_ITEMS * (_TYPICAL_WIDTH * unit) ** 2
-    # Shares of wins understate the spread of strengths.
-    log_width = 0.5 * math.log((1.5 * coef @ coef + pseudo_squares) / (n + _PSEUDO_ITEMS))
     thresholds, last = None, None
     low, high = -np.inf, np.inf
     for _ in range(_MAX_ROUNDS):
@@ -68,6 +118,8 @@ def _learn_width(
         mode = find_mode(Objective(design, likelihood, precision), coef, thresholds, tol=1e-3 * n)
         ridge, strengths = precision[0], mode.coef[:n]
         mean, shares, pull, extra = approximate_posterior(design.graph, likelihood, mode, ridge)
+        if design.trend.size:
+            shares = shares * max(1 - _taken_by_trend(design, mode, ridge) / shares.sum(), 0)
         spread = ridge * mean @ mean
         determined = shares.sum() + _PSEUDO_ITEMS
         information = 2 * (shares @ shares + ridge * pseudo_squares)
@@ -87,7 +139,14 @@ def _learn_width(
             break
     precision = _precision(design, math.exp(log_width), unit)
     mode = find_mode(Objective(design, likelihood, precision), coef, thresholds, tol=tol)
-    return ItemFit(mode, precision, extra + sensitivity**2 / information)
+    return ItemFit(design, mode, precision, extra + sensitivity**2 / information)
+
+
+def _meetings(likelihood: ItemLikelihood) -> Floats:
+    """Return how many comparisons each row is worth."""
+    if isinstance(likelihood, RankingLikelihood):
+        return likelihood.weights * 2 / likelihood.lengths()
+    return np.ones(likelihood.n_rows) if likelihood.weights is None else likelihood.weights
 
 
 def _starting_point(design: ItemDesign, likelihood: ItemLikelihood) -> Floats:
@@ -106,7 +165,7 @@ def _precision(design: ItemDesign, width: float, unit: float) -> Floats:
     precision = np.full(design.n_coefficients, width**-2.0)
     if np.isfinite(width):
         precision[design.n_items :] = (_SIDE_WIDTH * unit) ** -2
-        precision[design.n_coefficients - design.trend.shape[1] :] = unit**-2
+        precision[design.trend_start :] = 1
     return precision
 
 

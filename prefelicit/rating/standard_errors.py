@@ -1,20 +1,49 @@
 """Variances of centred strengths, side effects and thresholds, from the observed information."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from prefelicit.core.arrays import Floats, Ints
 from prefelicit.core.likelihood import Terms
+from prefelicit.core.linalg import Solver
 from prefelicit.core.newton import joint_hessian
 from prefelicit.core.sandwich import cluster_scores, sandwich_diagonal
 from prefelicit.rating.design import EXACT_ITEMS, STEP_TOLERANCE, ItemDesign
-from prefelicit.rating.graph import Graph
+from prefelicit.rating.graph import DenseLaplacian, Graph
+from prefelicit.rating.moments import local_variances
 
 _BATCH = 32
 _MAX_DRAWS = 1_024
 _RELATIVE_ERROR = 0.005
+_EXACT_MARGIN_ITEMS = 1_000
+_BLOCK_ROWS = 16_384
+
+
+@dataclass(frozen=True)
+class MarginCovariance:
+    """The covariance of strengths and side effects: `items`, plus a part of low rank.
+
+    The arrays end with a row of zeros for an item that is not known.
+    """
+
+    items: Floats  # given the other coefficients: a matrix, or for many items just its diagonal
+    item_roots: Floats  # (n_items + 1, rank)
+    side_roots: Floats  # (p, rank)
+
+    def variances(self, a: Ints, b: Ints, sides: Floats) -> Floats:
+        if self.items.ndim == 1:
+            result = (self.items[a] + self.items[b]) * (a != b)
+        else:
+            result = self.items[a, a] + self.items[b, b] - (self.items[a, b] + self.items[b, a])
+        for start in range(0, len(a), _BLOCK_ROWS):
+            rows = slice(start, start + _BLOCK_ROWS)
+            roots = self.item_roots[a[rows]] - self.item_roots[b[rows]]
+            roots += sides[rows] @ self.side_roots
+            result[rows] += np.vecdot(roots, roots)
+        return np.maximum(result, 0)
 
 
 class Information:
@@ -26,7 +55,6 @@ class Information:
 
     def __init__(self, design: ItemDesign, terms: Terms, precision: Floats) -> None:
         self.design, self.terms, self.precision = design, terms, precision
-        self._hessian = joint_hessian(design, terms, precision)
         self._is_exact = design.n_items <= EXACT_ITEMS
 
     def variances(self) -> Floats:
@@ -55,6 +83,22 @@ class Information:
         result[self.design.n_items :] = sandwich_diagonal(scores, self._other_columns)
         return result
 
+    def margin_covariance(self) -> MarginCovariance:
+        """Return the covariance that predictions need, which for many items is approximate."""
+        design, curvature, ridge = self.design, self.terms.curvature, self.precision[0]
+        n, columns = design.n_items, self._other_columns
+        roots = np.linalg.solve(np.linalg.cholesky(columns[n:]), columns.T).T
+        if n <= _EXACT_MARGIN_ITEMS:
+            items = DenseLaplacian(design.graph, curvature, ridge).inverse()
+        else:
+            items = local_variances(design.graph, curvature, ridge)
+        item_roots = np.pad(design.strengths(roots), ((0, 1), (0, 0)))
+        return MarginCovariance(np.pad(items, (0, 1)), item_roots, roots[n : design.trend_start])
+
+    @cached_property
+    def _hessian(self) -> Solver:
+        return joint_hessian(self.design, self.terms, self.precision)
+
     @cached_property
     def _bread(self) -> Floats:
         """The covariance of the coefficients (rows) with the reported parameters (columns)."""
@@ -63,7 +107,7 @@ class Information:
     @cached_property
     def _other_columns(self) -> Floats:
         """The inverse Hessian's columns for the side effects and thresholds."""
-        n, size = self.design.n_items, self._hessian.size
+        n, size = self.design.n_items, len(self.precision) + len(self.terms.threshold_hessian)
         units = np.eye(size, size - n, -n)
         return self._hessian.solve(units) if units.size else units
 

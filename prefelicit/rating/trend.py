@@ -1,53 +1,70 @@
-"""A smooth trend in the prior's mean, for items that line up in a chain.
+"""The prior's trend: room for the strengths to follow who meets whom.
 
-Where only items of similar strength meet, every win rate is near a half. A prior of independent
-strengths would learn a tiny width and flatten the chain, although its ends may lie far apart.
+Where only items of similar strength meet, every win rate is near a half. Independent strengths
+would then learn a tiny width, and flatten a ladder whose ends lie far apart. So each slow mode of
+the comparison graph gets a weight of its own, in two steps:
+
+1. A first fit gives the weights a prior shaped like Jeffreys's, and weaker.
+2. Modes of a like rate then share a variance, estimated from that fit as in blockwise James-Stein
+   shrinkage. A mode with few like it keeps a wide prior, since one number cannot show a variance.
+
+A trend's columns are scaled so that their weights have the prior N(0, 1).
 """
 
 import numpy as np
-from scipy.sparse import csgraph
 
 from prefelicit.core.arrays import Floats
-from prefelicit.rating.graph import Graph
+from prefelicit.rating.modes import SlowModes
 
-_FEWEST_ITEMS = 30
-_FEWEST_OPPONENTS = 4
+_JEFFREYS_WIDTH = 4.0  # in logits: of the margin of a pair that alone determines a mode
+_LIKE_RATES = 0.5  # the kernel's width, in log(rate)
+# Beyond what its estimate shows, a lone mode's variance gets this many times that of its noise,
+# but no more than would spread the strengths by the next figure, in logits.
+_DOUBT, _PLAUSIBLE_SPREAD = 10.0, 1.5
+_SIGNIFICANT = 3.0
+_BLOCK_PAIRS = 32_768
 
 
-def chain_trend(graph: Graph, weights: Floats) -> Floats:
-    """Return three centred curves along the largest group, or none if it is no chain.
+def wide_trend(modes: SlowModes, unit: float) -> Floats:
+    """Return the modes under the prior that adds to each pair its leverage in pseudo-comparisons.
 
-    The shape is (n_items, 3) or (n_items, 0). Each curve's size is its prior width in logits.
+    That holds a gap which rests on one result, and leaves a well-measured one free. `unit` is the
+    size of a logit.
     """
-    members = np.flatnonzero(graph.groups == 0)
-    none = np.empty((graph.n_items, 0))
-    if len(members) < _FEWEST_ITEMS:
-        return none
-    edges = graph.adjacency(weights)
-    edges = edges + edges.T
-    opponents = np.median(np.diff(edges.indptr)[members])
-    if not _FEWEST_OPPONENTS <= opponents < 0.6 * len(members):
-        return none
-    # Where opponents are well mixed, most items lie about the same few steps from any other.
-    far = 1 + 1.5 * np.log(len(members)) / np.log(opponents - 1)
-    # The search starts from the least connected item, so the ids' spelling does not matter.
-    games = edges @ np.ones(graph.n_items)
-    ranked = members[np.argsort((edges @ np.sqrt(games))[members], kind="stable")]
+    pairs, vectors = modes.pairs, modes.vectors
+    precision = np.zeros((len(modes.rates),) * 2)
+    for start in range(0, len(modes.counts), _BLOCK_PAIRS):
+        rows = slice(start, start + _BLOCK_PAIRS)
+        margins = vectors[pairs.first[rows]] - vectors[pairs.second[rows]]
+        leverages = modes.counts[rows] * np.vecdot(margins, margins)
+        precision += (margins.T * leverages) @ margins
+    # The symmetric root keeps each column closest to its own mode.
+    values, axes = np.linalg.eigh(precision)
+    values = np.maximum(values, 1e-14 * values[-1])
+    return _JEFFREYS_WIDTH * unit * vectors @ ((axes / np.sqrt(values)) @ axes.T)
 
-    def steps_from(item: int) -> Floats:
-        return csgraph.dijkstra(edges, indices=item, unweighted=True)[ranked]
 
-    there = steps_from(ranked[0])
-    if there.max() < far:
-        return none
-    there = steps_from(ranked[there.argmax()])
-    lower, upper = np.percentile(there, [25, 75])
-    if upper < far or upper - lower < 2:
-        return none
-    place = np.zeros(graph.n_items)
-    place[ranked] = there - steps_from(ranked[there.argmax()])
-    place = (place + edges @ place / games)[members]
-    scaled = np.interp(place, [place.min(), place.max()], [-1, 1])
-    curves = np.zeros((graph.n_items, 3))
-    curves[members] = np.polynomial.legendre.legvander(scaled, 3)[:, 1:] * [2, 0.5, 0.5]
-    return graph.centre(curves)
+def learn_scales(
+    modes: SlowModes, trend: Floats, weights: Floats, covariance: Floats, unit: float
+) -> tuple[Floats, float]:
+    """Return a factor for each column of the wide trend, and the least width of the items' prior.
+
+    `weights` and `covariance` are the posterior of the columns' weights. The least width is zero
+    unless there are more slow modes than columns, and the last columns show that those matter.
+    """
+    shares = np.clip(1 - covariance.diagonal(), 1e-9, 1)
+    squares, noises, sizes = weights**2, shares * (1 - shares), (trend**2).sum(axis=0)
+    distances = np.log(modes.rates[:, None] / modes.rates) / _LIKE_RATES
+    like = np.exp(-0.5 * distances**2)
+    signal, noise = np.array([squares - noises, noises]) @ like / (shares**2 @ like)
+    n_like = like.sum(axis=0)
+    plausible = (_PLAUSIBLE_SPREAD * unit) ** 2 * len(trend) * n_like / (sizes @ like)
+    doubt = np.minimum(_DOUBT * (1 - modes.rates) * noise / n_like, plausible)
+    scales = np.sqrt(np.clip(np.maximum(signal, 0) + doubt, 1e-12, 1))
+    if modes.is_complete:
+        return scales, 0.0
+    last = slice(len(scales) // 2, None)
+    ratios = squares[last] / np.maximum(noises[last], 1e-300)
+    if ratios.mean() < 1 + _SIGNIFICANT * np.sqrt(2 / len(ratios)):
+        return scales, 0.0
+    return scales, float(np.sqrt(np.mean(np.maximum(signal, 0)[last] * sizes[last])))

@@ -16,7 +16,7 @@ from prefelicit.tables.tally import Tally
 def write(model: PairedComparisonModel) -> State | None:
     if not hasattr(model, "strengths_"):
         return None
-    data = model._data
+    data, posterior = model._data, model._posterior
     return State(
         columns=write_columns(model),
         link=model._link,
@@ -24,14 +24,15 @@ def write(model: PairedComparisonModel) -> State | None:
         groups=model.groups_,
         strengths=model.strengths_,
         side_effects=model.coef_,
-        advantage=model.advantage_ if len(model._effects) > len(model.coef_) else None,
+        advantage=model.advantage_ if len(posterior.effects) > len(model.coef_) else None,
         grades=model.classes_,
         thresholds=model.thresholds_,
         grades_reason=model.options_reason_,
         prior_width=model.prior_width_,
-        prior_trend=model._trend,
-        prior_precision=model._precision,
-        extra_variance=model._extra_variance,
+        prior_trend=posterior.trend,
+        prior_precision=posterior.precision,
+        extra_variance=posterior.extra_variance,
+        predicts_plainly=model._predicts_plainly,
         log_likelihood=model.log_likelihood_,
         iterations=model.n_iter_,
         comparisons=_write_tally(data) if isinstance(data, Tally) else None,
@@ -59,9 +60,11 @@ def read(model: PairedComparisonModel, state: State) -> None:
     model.classes_ = state.array("grades", "biuf", n_options)
     model.thresholds_ = state.floats("thresholds", n_options - 1)
     model.prior_width_ = state.positive("prior_width")
-    model._trend = state.floats("prior_trend", count, None)
-    model._precision = state.floats("prior_precision", count + n_sides + model._trend.shape[1])
-    model._extra_variance = state.floats("extra_variance", count)
+    trend = state.floats("prior_trend", count, None)
+    precision = state.floats("prior_precision", count + n_sides + trend.shape[1])
+    model._keep_posterior(trend, precision, state.floats("extra_variance", count))
+    is_stated = "predicts_plainly" in state.fields
+    model._predicts_plainly = state.one("predicts_plainly", bool) if is_stated else True
     model.log_likelihood_ = state.number("log_likelihood")
     model.n_iter_ = state.one("iterations", int)
 
