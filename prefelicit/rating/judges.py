@@ -9,9 +9,7 @@ import pandas as pd
 from prefelicit.core.arrays import Ints
 from prefelicit.tables.headers import find_header
 from prefelicit.tables.ids import read_ids
-from prefelicit.tables.roles import suggested_items
-
-_HEADERS = ("judge", "user")
+from prefelicit.tables.roles import suggested_columns, suggested_items
 
 
 def judge_headers(headers: Collection[Any]) -> list[Hashable]:
@@ -20,7 +18,7 @@ def judge_headers(headers: Collection[Any]) -> list[Hashable]:
     >>> judge_headers(["User", "a", "b", "judge"])
     ['judge', 'User']
     """
-    return [found for name in _HEADERS if (found := find_header(headers, name)) is not None]
+    return suggested_columns(headers, "judge")
 
 
 def split_judges(X: Any) -> tuple[Any, pd.Series | None]:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Collection, Hashable, Sequence
+from dataclasses import replace
 from numbers import Real
 from typing import Any, Self
 
@@ -11,6 +12,7 @@ from scipy import special
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from prefelicit.core.arrays import Floats, Ints
@@ -26,9 +28,11 @@ from prefelicit.rating.prior import fit_items
 from prefelicit.tables.codes import factorize
 from prefelicit.tables.errors import InputError, Setting
 from prefelicit.tables.frames import as_pandas
-from prefelicit.tables.grades import GradeScale
+from prefelicit.tables.grades import Scale, read_answers, read_weights
 from prefelicit.tables.rankings import Rankings, read_rankings
+from prefelicit.tables.recoding import as_recoded, offers_margins, refuse_recoded
 from prefelicit.tables.tally import Tally, id_texts, read_tally, split_columns
+from prefelicit.tables.weights import as_counts
 
 
 class PairedComparisonModel(ClassifierMixin, BaseEstimator):
@@ -44,7 +48,8 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
     prior : "auto" for a Gaussian prior on the strengths whose width is learned, a number for its
         standard deviation, or None for the exact maximum-likelihood estimate. None raises
         `NotEvaluableError` if that estimate does not exist.
-    scale : how to read `y`: "auto", "signed" (0 is a tie) or "binary" (0 means that b won).
+    scale : how to read `y`: "auto", "signed" (0 is a tie), "binary" (0 means that b won), or a
+        list of the grades, which lets `y` hold their places 0..k.
     advantage : whether to fit a constant lead of side a, such as playing at home or being shown
         first.
 
@@ -75,7 +80,7 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
         link: str = "logit",
         n_options: int | str = "auto",
         prior: float | str | None = "auto",
-        scale: str = "auto",
+        scale: Scale = "auto",
         advantage: bool = False,
     ) -> None:
         self.link = link
@@ -93,6 +98,7 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
             plays at home, -1 where b does and 0 on neutral ground.
         y : (n,) signed grades: positive prefers a and 0 is a tie. Only 0 and 1 mean "a won".
         sample_weight : (n,) how many comparisons each row counts as; fractions are allowed.
+            Shares, which add up to 1, are scaled to average 1.
         judge : (n,) who made each comparison. Standard errors are then clustered by judge. By
             default it is X's column `judge` or `user`, if there is one; False ignores that.
         """
@@ -100,6 +106,8 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
         X, column = split_judges(as_pandas(X))
         judge = column if judge is None else judge
         judges = None if judge is None or judge is False else number_judges(judge)
+        if np.ndim(sample_weight) == 1:
+            sample_weight = _counts(read_weights(sample_weight, len(sample_weight)))
         data = read_tally(
             _with_ones(X) if self.advantage else X, y, sample_weight, self.scale, judges
         )
@@ -111,6 +119,8 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
             )
         self._fit(data, width, bool if np.asarray(y).dtype == bool else int)
         self._name_features(X.columns if isinstance(X, pd.DataFrame) else [None])
+        self.classes_ = as_recoded(self.classes_, y, self.scale)
+        refuse_recoded(self, X, y)
         return self
 
     def fit_rankings(
@@ -155,10 +165,12 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
             judge = ranking_judge(as_pandas(table), query, [item, rank, weight, *side])
         judge = None if judge is False else judge
         rankings, side = read_rankings(table, query, item, rank, weight, judge, side)
+        rankings = replace(rankings, weights=_counts(rankings.weights))
         self._fit(rankings.wins(), width, int, rankings if rankings.lengths.max() > 2 else None)
         self._name_features(["item_a", "item_b", *side])
         return self
 
+    @available_if(offers_margins)
     def decision_function(self, X: Any) -> Floats:
         """Return each row's margin in a's favour. An item never seen has strength zero."""
         return self._margins(*self._read_pairs(X))
@@ -179,7 +191,7 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
         """Return the median grade, which for two grades is the likelier."""
         check_is_fitted(self)
         if self.n_options_ == 2:
-            places = (self.decision_function(X) > 0).astype(int)
+            places = (self._margins(*self._read_pairs(X)) > 0).astype(int)
         elif self._predicts_plainly:
             places = self.predict_proba(X).argmax(axis=1)
         else:
@@ -189,7 +201,7 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return 1 - Kendall distance: the share of rows whose predicted sign is the true one."""
         predicted = self.predict(X)
-        answers = GradeScale.of(self.classes_).read(y, self.scale)
+        answers = read_answers(self, y)
         return 1 - answers.kendall_distance(predicted, sample_weight)
 
     def leaderboard(self, level: float = 0.95) -> pd.DataFrame:
@@ -356,6 +368,11 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
         judges, upper = self._data.judges, (1 + level) / 2
         reach = special.ndtri(upper) if judges is None else special.stdtrit(judges.max(), upper)
         return {"se": errors, "low": estimates - reach * errors, "high": estimates + reach * errors}
+
+
+def _counts(weights: Any) -> Any:
+    """Return the weights as counts. They are shares if all of them make up about one answer."""
+    return as_counts(weights) if len(weights) > 2 and weights.sum() < 1.5 else weights
 
 
 def _with_ones(X: Any) -> pd.DataFrame:

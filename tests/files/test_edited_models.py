@@ -16,7 +16,7 @@ NAMES = ["power", "bump", "common_value", "monotonic", "spline", "splines", "for
 NAMES += ["judged", "map_panel", "constant_expert", "from_nothing", "from_ratings"]
 # Arrays whose length nothing else in the file fixes.
 ANY_LENGTH = {"p_candidates", "q_candidates", "knots", "apart"}
-OPTIONAL = {"type", "dates", "durations", "new_gaps", "advantage"}
+OPTIONAL = {"type", "dates", "durations", "new_gaps", "advantage", "predicts_plainly"}
 
 
 def fields(entry, seen):

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from scipy import optimize, special
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV, KFold
+from sklearn.model_selection import GridSearchCV, KFold, cross_val_predict
 
-from prefelicit import PairedComparisonModel, as_grades, load, save
+from prefelicit import PairedComparisonModel, load, save
 
 
 def simulate(seed, n_items=8, n_rows=300, cuts=(0.3, 1.3), width=1.0):
@@ -130,10 +130,19 @@ def test_only_ties():
     assert model.predict([["x", "z"]]).tolist() == [0]
 
 
-def test_ties_from_words_are_not_losses():
-    with pytest.warns(UserWarning, match='scale="signed"'):
-        y = as_grades(["a", "tie"])
-    assert PairedComparisonModel().fit([[1, 2], [2, 3]], y).n_options_ == 3
+def test_weights_that_add_up_to_one_are_shares():
+    X, y, _ = simulate(0)
+    plain = PairedComparisonModel().fit(X, y).leaderboard()
+    assert_allclose(PairedComparisonModel().fit(X, y, np.full(300, 1 / 300)).leaderboard(), plain)
+    halved = PairedComparisonModel().fit(X, y, np.full(300, 0.5)).leaderboard()
+    assert halved.se.mean() > 1.3 * plain.se.mean()
+
+
+def test_graded_outcomes_survive_recoding():
+    X, y, _ = simulate(0)
+    model = PairedComparisonModel(scale=[-2, -1, 0, 1, 2])
+    found = cross_val_predict(model, X, y, cv=KFold(2), method="predict_proba")[150:]
+    assert_allclose(found, PairedComparisonModel().fit(X[:150], y[:150]).predict_proba(X[150:]))
 
 
 @pytest.mark.parametrize("n_items", [70, 400])

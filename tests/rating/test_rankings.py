@@ -210,7 +210,8 @@ def test_a_stored_model_answers_alike(messy, tmp_path):
     assert_frame_equal(stored.leaderboard(), model.leaderboard())
     assert_frame_equal(stored.coef_table(), model.coef_table())
     lead = model.strengths_[4] - model.strengths_[0] - 3 * model.coef_[0]
-    assert_allclose(stored.predict_proba([[4, 0, -3]]), [special.expit([-lead, lead])])
+    assert_allclose(stored.decision_function([[4, 0, -3]]), lead)
+    assert_allclose(stored.predict_proba([[4, 0, -3]]), model.predict_proba([[4, 0, -3]]))
     rating_report(stored).save(tmp_path / "page.html")
     assert "Plackett-Luce" in (tmp_path / "page.html").read_text(encoding="utf-8")
 
