@@ -156,7 +156,7 @@ def _split_glued(
     headers: Sequence[str], names: Sequence[str], leading: bool
 ) -> dict[str, tuple[str, str]]:
     """As `_split`, for `pboat` and `carTime`. Only a stem that several options share counts."""
-    parts = {}
+    parts: dict[str, tuple[str, str]] = {}
     for name in sorted((name for name in names if name.isalpha() and len(name) > 2), key=len):
         pattern = re.compile(f"{name}(.+)" if leading else f"(.+){name}", re.IGNORECASE)
         parts |= {header: (m[1], name) for header in headers if (m := pattern.fullmatch(header))}

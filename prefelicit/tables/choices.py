@@ -84,7 +84,7 @@ def pairs_from_choices(
     7          20      30  1
     7          45      20 -1
     """
-    answers = {"rank": rank, "relevance": relevance, "worst": worst}
+    answers: dict[str, Any] = {"rank": rank, "relevance": relevance, "worst": worst}
     slates = read_slates(
         log, query, chosen, user, option, available=available, weight=weight, **answers
     )

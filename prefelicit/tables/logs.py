@@ -110,7 +110,7 @@ def read_log(table: pd.DataFrame, named: LogColumns, tell: Tell = warn) -> Train
         features.refuse_lone_twins(used, sides, named.keep)
         _refuse_twin_availability(table, used, named)
         X, rows = _side_by_side(table, used, user, query), np.arange(len(table))
-        y = np.ones(len(table))  # unless a column says who won, a is the winner
+        y = np.ones(len(table), dtype=np.int64)  # unless a column says who won, a is the winner
         if named.outcome:
             outcomes, names = table[roles["outcome"]], [table[header] for header in labels]
             y = read_outcome_column(outcomes, sides, names, named.answers, named.scale)

@@ -1,5 +1,7 @@
 """A training log with one row per comparison: its twin columns, and the rows that can be used."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
@@ -59,7 +61,7 @@ def usable_comparisons(
     return leave_out(table, faults, tell, expected=expected)
 
 
-def _alike(table: pd.DataFrame, twins: list[tuple[str, ...]]) -> Mask:
+def _alike(table: pd.DataFrame, twins: Sequence[tuple[str, ...]]) -> Mask:
     alike = np.ones(len(table), dtype=bool)
     for headers in twins:
         a, b = pd.factorize(pd.concat([table[each][alike] for each in headers]))[0].reshape(2, -1)
