@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from prefelicit.core.arrays import Floats
 from prefelicit.panel.constants import fit_without_constants
 from prefelicit.panel.correlation import level_correlation
 from prefelicit.panel.estimates import Fit
+from prefelicit.panel.groups import Groups, find_groups, widened
 from prefelicit.panel.joint_map import fit_joint_map
 from prefelicit.panel.jury import Jury
 from prefelicit.panel.posterior import fit_posterior
@@ -105,12 +107,19 @@ class ExpertPanelModel(RegressorMixin, BaseEstimator):
             self._fit = self._fit_map(jury, scale, means)
         else:
             self._fit = fit_without_constants(jury, lambda rest: fit_posterior(rest, self.max_iter))
+        self._groups: Groups | None = find_groups(jury)
+        if self._groups is not None:
+            self._fit = replace(
+                self._fit, estimates=widened(self._fit.estimates, jury, self._groups)
+            )
         self._scale, self._ids, self._author_of = scale, ids, jury.author
         self._mean_scores = scale.from_steps(means)
         self._n_scores = {"project": n_scores, "expert": np.bincount(jury.expert)}
         self.scale_ = (scale.low, scale.high, scale.step)
         self.p_, self.q_ = self._fit.p * scale.step, self._fit.q * scale.step
         self.n_iter_ = self._fit.n_iter
+        if self._groups is not None:
+            warnings.warn(self._groups.describe(), stacklevel=2)
         if not self._fit.converged:
             message = f"The levels had not settled after {self.n_iter_} sweeps. Raise max_iter."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
@@ -131,7 +140,10 @@ class ExpertPanelModel(RegressorMixin, BaseEstimator):
         return self._scale.from_steps(self._fit.weights @ np.array(steps))
 
     def projects(self, confidence: float = 0.95) -> pd.DataFrame:
-        """Return the projects, best first: level, se, low, high, n_scores, mean_score, author."""
+        """Return the projects, best first: level, se, low, high, n_scores, mean_score, author.
+
+        Where groups of projects share no expert, they come group by group, with a column `group`.
+        """
         check_is_fitted(self)
         columns = self._level_columns(self._fit.estimates.projects, confidence)
         columns |= {"n_scores": self._n_scores["project"], "mean_score": self._mean_scores}
@@ -224,7 +236,12 @@ class ExpertPanelModel(RegressorMixin, BaseEstimator):
             table = table.drop(
                 columns=["se", "low", "high", "offset", "offset_se"], errors="ignore"
             )
-        return table.sort_values("level", ascending=False, kind="stable")
+        if self._groups is None or role == "author":
+            return table.sort_values("level", ascending=False, kind="stable")
+        table["group"] = 1 + (self._groups.projects if role == "project" else self._groups.experts)
+        # An expert's precision is measured within the group, and so compares across groups.
+        by = ["group", "level"] if role == "project" else ["level"]
+        return table.sort_values(by, ascending=[name == "group" for name in by], kind="stable")
 
 
 def _check_confidence(confidence: float) -> None:

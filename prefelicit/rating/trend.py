@@ -60,6 +60,8 @@ def learn_scales(
     n_like = like.sum(axis=0)
     plausible = (_PLAUSIBLE_SPREAD * unit) ** 2 * len(trend) * n_like / (sizes @ like)
     doubt = np.minimum(_DOUBT * (1 - modes.rates) * noise / n_like, plausible)
+    # A variance that few modes show, however clearly, may be several times larger.
+    doubt += _DOUBT * np.maximum(signal - _SIGNIFICANT * noise, 0) / n_like
     scales = np.sqrt(np.clip(np.maximum(signal, 0) + doubt, 1e-12, 1))
     if modes.is_complete:
         return scales, 0.0

@@ -57,6 +57,8 @@ def panel_report(panel: ExpertPanelModel, source: str | None = None) -> Page:
         {name: count for name, count in counts.items() if count}
         | {"scores": projects["n_scores"].sum(), "scale": "{:g} to {:g}".format(*panel.scale_)}
     )
+    if panel._groups is not None:
+        page.note(panel._groups.describe())
     if not has_intervals:
         page.note("These are the most probable whole levels, which come with no measure of doubt.")
     elif single := (projects["n_scores"] == 1).sum():
@@ -73,7 +75,8 @@ def panel_report(panel: ExpertPanelModel, source: str | None = None) -> Page:
         * " Bars show 95% intervals: where two overlap widely, the scores do not settle the order.",
     )
     page.table(_ranked(projects), bar="level")
-    page.figure(lambda ax: draw_by_rank(ax, projects, "level"), "The projects, from best to worst.")
+    in_order = projects.sort_values("level", ascending=False, kind="stable")
+    page.figure(lambda ax: draw_by_rank(ax, in_order, "level"), "The projects, from best to worst.")
     page.figure(
         lambda ax: _draw_against_means(ax, projects),
         "Level against plain mean. Above the line, a project is judged better than its scores.",
@@ -103,7 +106,8 @@ def panel_report(panel: ExpertPanelModel, source: str | None = None) -> Page:
 
 def _ranked(table: pd.DataFrame) -> pd.DataFrame:
     shown = _plain(table)
-    shown.insert(0, "rank", rank_in_groups(table["level"].to_numpy()))
+    groups = table["group"].to_numpy() if "group" in table else None
+    shown.insert(0, "rank", rank_in_groups(table["level"].to_numpy(), groups))
     return shown
 
 

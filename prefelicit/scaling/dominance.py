@@ -4,6 +4,7 @@
 ignored. A higher value on a scale is more preferred.
 """
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -20,11 +21,10 @@ from prefelicit.scaling.matrices import (
     require_complete,
     use_instead,
 )
-from prefelicit.tables.errors import (
-    InputError,
-)
+from prefelicit.tables.errors import InputError
 
 _FOR_GAPS = use_instead("edwards", "guilford", "PairedComparisonModel")
+_NEARLY_EQUAL = 1.2  # the largest ratio of two pairs' counts that passes without a word
 
 
 def case_v(counts: Any) -> pd.Series:
@@ -83,6 +83,7 @@ def krus_kennedy(counts: Any, n: float | None = None) -> pd.Series:
     """Return Krus and Kennedy's scale: each item's mean of (b - c) / √(b + c), summing to zero.
 
     b and c are a pair's two counts. For a matrix of proportions, give `n`, the number of judges.
+    The formula takes every pair to be judged equally often, and warns where that is far from so.
 
     >>> krus_kennedy([[0, 4], [0, 0]]).tolist()
     [1.0, -1.0]
@@ -93,8 +94,27 @@ def krus_kennedy(counts: Any, n: float | None = None) -> pd.Series:
     sums = cells + cells.T
     require_complete(sums == 0, items, "Krus and Kennedy's scale", *_FOR_GAPS)
     np.fill_diagonal(sums, 1)
-    z = (cells - cells.T) / sums * np.sqrt(read_totals(cells, n))
-    return as_scale(z.mean(axis=1), items, "krus_kennedy")
+    leads, totals = (cells - cells.T) / sums, read_totals(cells, n)
+    values = (leads * np.sqrt(totals)).mean(axis=1)
+    _warn_of_unequal_counts(totals, values, leads.mean(axis=1), items)
+    return as_scale(values, items, "krus_kennedy")
+
+
+def _warn_of_unequal_counts(totals: Floats, values: Floats, even: Floats, items: pd.Index) -> None:
+    """`even` is in proportion to the scale that the same shares would give with equal counts."""
+    counts = totals[~np.eye(len(items), dtype=bool)]
+    turned = np.argwhere((values[:, None] > values) & (even[:, None] < even - 0.01))
+    if counts.max() <= _NEARLY_EQUAL * counts.min() and not len(turned):
+        return
+    example = ""
+    if len(turned):
+        example = f" With equal counts, {name_pair(items, *turned[0])} would change places."
+    warnings.warn(
+        "Krus and Kennedy's scale takes every pair to be judged equally often, but the counts run "
+        f"from {counts.min():,.6g} to {counts.max():,.6g}, so it may misorder items.{example} "
+        "Case V and the Bradley-Terry model allow for that.",
+        stacklevel=3,
+    )
 
 
 def _finite_shares(counts: Any, method: str) -> tuple[Floats, pd.Index]:

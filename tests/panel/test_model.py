@@ -70,6 +70,7 @@ def test_beats_mean_and_shrinkage_on_real_panels(reference_data, name, k):
     ],
     ids=str,
 )
+@pytest.mark.filterwarnings("ignore:.*share no expert")
 def test_other_kinds_of_panel_get_better_levels_and_honest_intervals(design):
     rows = []
     for seed in range(6):
@@ -113,6 +114,7 @@ def test_offsets_are_recovered(scores):
     st.dictionaries(st.tuples(st.integers(0, 3), st.integers(0, 4)), st.integers(1, 5), min_size=1),
     st.sampled_from(["posterior", "map"]),
 )
+@pytest.mark.filterwarnings("ignore:.*share no expert")
 def test_any_small_panel_gives_finite_levels_on_the_scale(cells, method):
     X = [(expert, project, project // 2) for expert, project in cells]
     panel = ExpertPanelModel(method, scale=(1, 5)).fit(X, list(cells.values()))

@@ -26,7 +26,7 @@ def fit_rungs(pairs, prior="auto"):
 def test_a_ladder_keeps_its_height(levels):
     top = fit_rungs(rungs(levels)).leaderboard().loc[levels - 1]
     height = (levels - 1) / 2 * np.log(19 / 11)
-    assert top.strength == pytest.approx(height, rel=0.15)
+    assert top.strength == pytest.approx(height, rel=0.1)
     assert top.low < height < top.high
 
 

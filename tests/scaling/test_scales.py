@@ -54,6 +54,7 @@ def test_edwards_and_guilford_drop_different_cells():
 
 
 @given(st.integers(0, 1000), st.sampled_from(SCALES))
+@pytest.mark.filterwarnings("ignore:.*judged equally often")
 def test_order_of_rows_and_columns_changes_nothing(seed, scale):
     rng = np.random.default_rng(seed)
     counts = labelled(rng.integers(1, 30, (4, 4)))
@@ -141,3 +142,10 @@ def test_matrix_from_weighted_rows():
     matrix = scaling.dominance_matrix([["y", "x"], ["x", "z"], ["z", "x"]], [-2, 0, 1], [3, 1, 2])
     assert matrix.to_numpy().tolist() == [[0, 3, 0.5], [0, 0, 0], [2.5, 0, 0]]
     assert matrix.index.tolist() == ["x", "y", "z"]
+
+
+def test_krus_kennedy_says_when_unequal_counts_misorder_items():
+    # y beats x, and beats z more surely than x does, but met z far less often.
+    counts = pd.DataFrame([[0, 40, 900], [60, 0, 19], [100, 1, 0]], [*"xyz"], [*"xyz"])
+    with pytest.warns(UserWarning, match="from 20 to 1,000.*'x' and 'y' would change places"):
+        assert scaling.krus_kennedy(counts).idxmax() == "x"

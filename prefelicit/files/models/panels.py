@@ -11,6 +11,7 @@ from prefelicit.panel.estimates import (
     MarkPredictor,
     SmoothPredictor,
 )
+from prefelicit.panel.groups import Groups
 from prefelicit.panel.scale import Scale
 from prefelicit.panel.table import Ids
 
@@ -19,6 +20,7 @@ def write(model: ExpertPanelModel) -> State | None:
     if not hasattr(model, "n_iter_"):
         return None
     fit, estimates, scale = model._fit, model._fit.estimates, model._scale
+    groups = model._groups
     return State(
         scale=State(low=scale.low, high=scale.high, step=scale.step),
         projects=State(
@@ -42,6 +44,7 @@ def write(model: ExpertPanelModel) -> State | None:
         iterations=fit.n_iter,
         converged=fit.converged,
         joint_maximum=_write_maximum(model) if model._is_map else None,
+        **({} if groups is None else {"groups": State(**vars(groups))}),
     )
 
 
@@ -84,6 +87,13 @@ def read(model: ExpertPanelModel, state: State) -> None:
     )
     model.scale_, model.n_iter_ = (scale.low, scale.high, scale.step), fit.n_iter
     model.p_, model.q_ = fit.p * scale.step, fit.q * scale.step
+    model._groups = None
+    if "groups" in state.fields:
+        groups = state.part("groups")
+        model._groups = Groups(
+            groups.indices("projects", n_projects, n_projects),
+            groups.indices("experts", n_projects, n_experts),
+        )
     model._is_map = state.has("joint_maximum")
     if model._is_map:
         _read_maximum(model, state.part("joint_maximum"))
