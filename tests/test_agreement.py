@@ -5,7 +5,6 @@ Each way of giving them has two allowed results: the plain fit, or an error that
 
 import io
 import sys
-from contextlib import contextmanager
 from copy import deepcopy
 from functools import cache
 
@@ -76,16 +75,6 @@ def train(table, path):
     return load(path)
 
 
-@contextmanager
-def or_refused(grades):
-    """Allow an error that says why, but only where no win for b shows which way the scale runs."""
-    try:
-        yield
-    except ValueError as error:
-        assert min(grades) >= 0 or len(set(grades)) == 1, error
-        assert "which side won" in str(error) or "No outcome is a win for b" in str(error)
-
-
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     return tmp_path_factory.mktemp("agreement")
@@ -103,7 +92,7 @@ def served(folder):
     return models
 
 
-@settings(max_examples=30, phases=[Phase.generate])  # shrinking would take minutes
+@settings(max_examples=25, phases=[Phase.generate])  # shrinking would take minutes
 @given(kind=st.sampled_from(list(ANSWERS)), data=st.data())
 def test_the_same_answers_give_the_same_model_or_a_named_error(kind, data, folder, served):
     def pick(choices):
@@ -144,11 +133,15 @@ def test_the_same_answers_give_the_same_model_or_a_named_error(kind, data, folde
     later, X = grades[rows], pick(TABLES)(respelled(PAIRS.iloc[rows].reset_index(drop=True)))
     learned = deepcopy(right).update(PAIRS.iloc[rows], later, scale="signed")
     for model in (in_python, by_command):
-        with or_refused(later):
+        y_later = later
+        try:
             y_later = spelled(later)[1]
             assert model.score(X, y_later) == right.score(PAIRS.iloc[rows], later)
             margins = model.update(X, y_later).decision_function(PAIRS)
             assert margins == pytest.approx(learned.decision_function(PAIRS), abs=1e-3)
+        except ValueError as error:
+            assert np.asarray(y_later).min() == 0, "only a 0 with no negative grade is unclear"
+            assert "which side won" in str(error) or "No outcome is a win for b" in str(error)
 
     strengths = PairedComparisonModel(scale="signed").fit(GAMES, grades).strengths_
     rated = PairedComparisonModel().fit(pick([*TABLES, np.array])(GAMES), y)

@@ -33,10 +33,7 @@ def read_outcome_column(
         ours = str(outcomes.name).casefold() == "outcome" or not names
         if ours and words <= {*ANSWER_WORDS.values()} and sides.a.strip("_").casefold() != "b":
             return read_outcomes(outcomes, options=ANSWER_WORDS.values())
-        if any(re.fullmatch(r"\+\d+", word) for word in words):
-            # Negative numbers show a signed scale too, and are checked for stray codes.
-            scale = "auto" if any(word.startswith("-") for word in words) else "signed"
-        elif not (names and outcomes.isin(pd.concat(names)).all()):
+        if not (names and outcomes.isin(pd.concat(names)).all()):
             outcomes = outcomes.map(_as_sides(labels, sides))
     try:
         return read_outcomes(outcomes, *names, scale=scale)

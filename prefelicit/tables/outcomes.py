@@ -158,7 +158,8 @@ def _read(
             )
         if names_only or name_gaps == 0 or (name_gaps < gaps and 2 * name_gaps <= len(codes)):
             return names
-    if (vocabulary < 0).any() and np.array_equal(vocabulary < 0, (numbers := _numbers(texts)) < 0):
+    numbers = _numbers(texts)
+    if np.all(vocabulary == numbers, where=~np.isnan(numbers)):  # read as signed grades
         try:
             refuse_stray_codes(numbers, codes, column.name)
         except InputError as error:
@@ -183,7 +184,7 @@ def _by_vocabulary(texts: list[str], orientation: dict[str, int]) -> tuple[Float
     side_words = {word for pair in _SIDES for word in pair if not word.isdigit()}
     seen = set() if words & side_words else set(numbers[~np.isnan(numbers)].tolist())
     ties = dict.fromkeys(_TIES, 0)
-    if seen and min(seen) < 0:
+    if seen and (min(seen) < 0 or any(text.startswith("+") for text in texts)):
         return np.where(np.isnan(numbers), _look_up(texts, ties), numbers), False
     if seen and seen <= {0, 0.5, 1} and (seen != {1} or len(texts) == 1):
         return np.where(np.isnan(numbers), _look_up(texts, ties), 2 * numbers - 1), False

@@ -69,7 +69,7 @@ def test_two_rare_codes_are_no_mirror_of_two_common_outcomes():
 def test_words_and_names_may_be_lopsided():
     assert as_grades(outcomes({"a": 50, "tie": 50, "b": 1}))[-1] == -1
     winners, a = outcomes({5: 50, 6: 50, -1: 1}), outcomes({5: 50, 6: 51})
-    assert as_grades(winners, a, -1)[-1] == -1
+    assert as_grades(winners, a, -1, scale="names")[-1] == -1
 
 
 def test_a_fitted_model_scores_no_code():
