@@ -45,7 +45,7 @@ WRITTEN = [
     {1: "model_a", 0: "tie (bothbad)", -1: "model_b"},
     {1: "W", 0: "D", -1: "L"},
     {1: "1-0", 0: "½-½", -1: "0-1"},
-    {2: "+2", 1: "+1", 0: "0", -1: "-1", -2: "-2"},
+    {2: "+2", 1: "+1", 0: "draw", -1: "-1", -2: "-2"},
 ]
 COLUMNS = [list, np.array, pd.Series, pl.Series, pa.array, lambda y: pd.Series(y).convert_dtypes()]
 TABLES = [
