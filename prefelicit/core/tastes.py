@@ -20,6 +20,7 @@ _PRIOR_USERS = 3.0
 # Soft bounds on a taste's standard deviation, for users too few or too consistent to set it.
 _NARROW_TASTE, _WIDE_TASTE = 0.05, 3.0
 _LARGEST_CHANGE = 3.0
+_FLATTENING = 0.35
 
 
 @dataclass(frozen=True)
@@ -124,6 +125,20 @@ class Tastes(Approximation):
         explained = Coupling(self.users, sites.centred(self.roots), sites.precision)
         couplings = (*sites.couplings(), explained)
         return Terms(sites.loss, sites.slope(self.mean), sites.precision, couplings)
+
+    def scale_error(self) -> float:
+        """Return the relative error in the population's utility that comes from the spread's own.
+
+        Tastes of variance v flatten the logistic curve by √(1 + 0.35 v), and the fit steepens the
+        utility to match. Each direction's variance is in doubt as far as the prior set it.
+        """
+        roots = self._user_roots.transpose(0, 2, 1).reshape(-1, len(self.spread))
+        unknown, vectors = np.linalg.eigh(roots.T @ roots / len(self._means))
+        information = len(self._means) * (1 - unknown) ** 2 / 2
+        variances = ((self.features @ (self.prior_root @ vectors)) ** 2).mean(axis=0)
+        doubts = variances / (1 + information)
+        error = np.sqrt(doubts.sum() ** 2 + doubts @ variances)
+        return float(_FLATTENING * error / 2 / (1 + _FLATTENING * variances.sum()))
 
     def posterior(self) -> tuple[Floats, Floats]:
         """Return each user's mean, (users, d), and covariance, (users, d, d)."""

@@ -24,7 +24,7 @@ _MOST_CELLS = 100_000
 
 @dataclass(frozen=True)
 class Contrasts:
-    """m differences of the population's utility, and their derivatives by the k coefficients."""
+    """m differences of the population's utility, and their derivatives by the k bands' coefficients."""
 
     values: Floats  # (m,)
     gradients: Floats  # (m, k); k is 0 for a model without coefficients
@@ -146,5 +146,5 @@ class Probe:
             signs = np.repeat([-1 / count, 1 / count], count)
             values.append(self.model.utility(moved, np.full(2 * count, NEW_USER)) @ signs)
             if isinstance(self.model, UtilityModel):
-                gradients.append(self.model.basis.lift(moved) @ signs)
+                gradients.append(self.model.band_basis.lift(moved) @ signs)
         return Contrasts(np.array(values), np.reshape(gradients, (len(values), -1)))

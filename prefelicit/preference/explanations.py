@@ -119,8 +119,8 @@ class Explanations:
         table = self._step_table(steps).assign(slope=slopes.values)
         table = _with_interval(table, "slope", _variances(slopes, model.covariance), z)
         if model.personal:
-            spread = model.directions.T @ model.people.covariances[0] @ model.directions
-            table["spread"] = np.sqrt(_variances(slopes, spread))
+            by_taste = Contrasts(slopes.values, _by_taste(slopes, model))
+            table["spread"] = np.sqrt(_variances(by_taste, model.people.covariances[0]))
         return table
 
     def trade_offs(
@@ -162,7 +162,7 @@ class Explanations:
             )
         steps, slopes = self._slopes(X, per)
         means = model.people.means[model.people.rows[:-1]]
-        own = slopes.values + means @ (model.directions @ slopes.gradients.T)
+        own = slopes.values + means @ _by_taste(slopes, model).T
         if model.monotone:
             promised = {each.variable: each.sign for each in model.monotone.directions}
             own[own * [promised.get(step.index, 0) for step in steps] < 0] = 0
@@ -259,6 +259,11 @@ def _quantile(confidence: float) -> float:
     if not 0 < confidence < 1:
         raise ValueError(f"confidence must be between 0 and 1, not {confidence!r}.")
     return special.ndtri(0.5 + confidence / 2)
+
+
+def _by_taste(contrasts: Contrasts, model: UtilityModel) -> Floats:
+    """Return shape (m, d): the derivatives by each taste."""
+    return contrasts.gradients[:, : len(model.coef)] @ model.directions.T
 
 
 def _variances(contrasts: Contrasts, covariance: Floats) -> Floats:

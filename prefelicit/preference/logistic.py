@@ -25,6 +25,7 @@ from prefelicit.core.newton import joint_hessian
 from prefelicit.core.pairs import EncodedPairs
 from prefelicit.core.sandwich import cluster_scores, sandwich
 from prefelicit.core.tastes import Tastes
+from prefelicit.preference.bands import widened
 from prefelicit.preference.choices import in_choices
 from prefelicit.preference.model import UtilityModel
 from prefelicit.preference.monotone.choice import (
@@ -71,15 +72,14 @@ def fit_logistic(
     if settings.monotonic is None and isinstance(basis := steps.basis, AdaptiveBasis):
         signs, overruled = steps.evidence(basis).choose()
     monotone = steps.hold(signs) if signs else None
+    band_basis, covariance, freedom = steps.uncertainty(clusters)
     if (tastes := steps.tastes) is None:
         directions, features = steps.taste_directions()
-        covariance, freedom = steps.uncertainty(clusters)
         people = People.unknown(n_users, default_spread(len(directions)))
         coef, fitted = steps.coef, steps.fit.margins
         readouts = [fitted, features]
     else:
         directions, features = steps.directions, tastes.features.T
-        covariance, freedom = steps.uncertainty(clusters)
         people = _people(tastes, user_codes, n_users)
         coef, margins = steps.refit_for_strangers(tastes)
         directions = np.vstack([directions, steps.coef - coef])
@@ -93,6 +93,7 @@ def fit_logistic(
         ranges=Ranges.fit(variables, data, readouts),
         monotone=monotone,
         coef=coef,
+        band_basis=band_basis,
         covariance=covariance,
         freedom=freedom,
         thresholds=fit.thresholds,
@@ -227,8 +228,8 @@ class _Steps:
         self.fit.converged &= fit.converged
         return coef, fit.margins
 
-    def uncertainty(self, users: Ints | None) -> tuple[Floats, Floats]:
-        """Return the coefficients' covariance, clustered by any `users`, and degrees of freedom."""
+    def uncertainty(self, users: Ints | None) -> tuple[Basis, Floats, Floats]:
+        """Return the bands' basis and covariance, clustered by any `users`, and the freedom."""
         terms, precision, size = self.fit.terms, self.precision(), len(self.coef)
         inverse = joint_hessian(self.design, terms, precision, self.plan.exact_covariance).inverse()
         freedom = np.clip(1 - precision * np.diagonal(inverse)[:size], 0, 1)
@@ -238,7 +239,14 @@ class _Steps:
             clusters = np.unique(named, return_inverse=True)[1]
             if clusters.any():
                 inverse = sandwich(cluster_scores(self.design, terms, precision, clusters), inverse)
-        return inverse[:size, :size].copy(), freedom
+        basis, covariance = self.basis, inverse[:size, :size].copy()
+        if isinstance(basis, AdaptiveBasis) and self.C is None:
+            basis, covariance = widened(basis, self.coef, precision, self.data, self.fit)
+        if self.tastes is not None:
+            covariance[:size, :size] += self.tastes.scale_error() ** 2 * np.outer(
+                self.coef, self.coef
+            )
+        return basis, covariance, freedom
 
     def _least_freedom(self) -> float:
         if self.C is not None:

@@ -36,7 +36,8 @@ class UtilityModel:
     ranges: Ranges
     monotone: Monotone | None
     coef: Floats  # (k,)
-    covariance: Floats  # (k, k), of `coef`; it allows for users' repeated answers
+    band_basis: Basis  # `basis`, then any functions that bands allow for, with coefficients of 0
+    covariance: Floats  # of the coefficients of `band_basis`
     freedom: Floats  # (k,), from 0 (shrunk away) to 1 (not shrunk)
     thresholds: Floats
     ties: bool
@@ -137,7 +138,10 @@ class UtilityModel:
 
     def without_last_variable(self, variables: list[Variable]) -> tuple["UtilityModel", Floats]:
         """Take an additive category out of the utility; return its levels' effects too."""
-        kept = np.array([len(variables) - 1 not in inputs for _, inputs in self.basis.terms()])
+        banded = np.array(
+            [len(variables) - 1 not in inputs for _, inputs in self.band_basis.terms()]
+        )
+        kept = banded[: len(self.coef)]
         options = np.zeros((len(variables), len(variables[-1].levels or ())))
         options[-1] = np.arange(options.shape[1])
         effects = self.coef[~kept] @ self.basis.lift(options)[~kept]
@@ -145,7 +149,8 @@ class UtilityModel:
             self,
             basis=self.basis.without_last_variable(),
             coef=self.coef[kept],
-            covariance=self.covariance[np.ix_(kept, kept)],
+            band_basis=self.band_basis.without_last_variable(),
+            covariance=self.covariance[np.ix_(banded, banded)],
             freedom=self.freedom[kept],
             directions=self.directions[:, kept],
         )

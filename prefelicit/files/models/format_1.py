@@ -181,6 +181,7 @@ def _logistic(old: Opaque) -> _Fields:
             _Fields(variable=index, sign=sign, reason="stated", knots=knots)
             for index, sign, knots in zip(*curves, strict=True)
         ],
+        band_basis=None,
         least_slope=0.0,
         overruled=np.zeros(0, dtype=int),
         tastes=_Fields(

@@ -87,6 +87,9 @@ def _write_logistic(model: UtilityModel) -> State:
         kind="logistic",
         basis=write_basis(model.basis),
         coef=model.coef,
+        band_basis=write_basis(model.band_basis)
+        if len(model.covariance) > len(model.coef)
+        else None,
         covariance=model.covariance,
         degrees_of_freedom=model.freedom,
         thresholds=model.thresholds,
@@ -109,7 +112,11 @@ def _write_logistic(model: UtilityModel) -> State:
 
 def _read_logistic(state: State, variables: list[Variable], n_users: int) -> UtilityModel:
     basis, tastes = read_basis(state.part("basis"), variables), state.part("tastes")
-    size = len(basis.terms())
+    band_basis = (
+        read_basis(state.part("band_basis"), variables) if state.has("band_basis") else basis
+    )
+    size, band_size = len(basis.terms()), len(band_basis.terms())
+    state.require(band_size >= size, "band_basis", "at least as large as the basis")
     directions = tastes.floats("directions", None, size)
     means = tastes.floats("means", None, len(directions))
     tastes.require(len(means), "means", "at least the prior's")
@@ -123,7 +130,8 @@ def _read_logistic(state: State, variables: list[Variable], n_users: int) -> Uti
         ranges=_read_ranges(state, variables, 1 + len(directions)),
         monotone=_read_monotone(state, len(variables)),
         coef=state.floats("coef", size),
-        covariance=state.floats("covariance", size, size),
+        band_basis=band_basis,
+        covariance=state.floats("covariance", band_size, band_size),
         freedom=state.floats("degrees_of_freedom", size),
         thresholds=state.floats("thresholds", None),
         ties=state.one("ties", bool),
