@@ -154,9 +154,9 @@ def _tell_terms(model: Any) -> None:
 
 
 def _tell_directions(model: Any) -> None:
-    from prefelicit.reports.preference_page import describe_directions
+    from prefelicit.preference.monotone.wording import describe_directions
 
-    for sentence in describe_directions(model):
+    for sentence in describe_directions(model.directions_, model.overruled_):
         say(sentence)
 
 

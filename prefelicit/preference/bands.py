@@ -15,8 +15,8 @@ from prefelicit.core.newton import joint_hessian
 from prefelicit.core.pairs import EncodedPairs
 
 _TOP_ORDER, _MOST_CURVES = 8, 240
-# A curve of order k may have a coefficient of this share of its feature's effect, over k².
-_BEND = 0.4
+# A curve of order k may have a coefficient of this share of its feature's effect, over k^1.5.
+_BEND = 0.6
 
 
 def widened(
@@ -43,7 +43,7 @@ def _curve_variances(basis: AdaptiveBasis, coef: Floats) -> dict[Column, float]:
     features = np.flatnonzero(effects).tolist()
     top = min(_TOP_ORDER, 1 + _MOST_CURVES // max(len(features), 1))
     return {
-        (Atom(CURVE, index, order),): _BEND**2 * effects[index] / order**4 + 1e-12
+        (Atom(CURVE, index, order),): _BEND**2 * effects[index] / order**3 + 1e-12
         for index in features
         for order in range(2, min(top, basis.axes.top_orders[index]) + 1)
     }

@@ -15,6 +15,7 @@ from prefelicit.preference.model import UtilityModel
 from prefelicit.preference.reader import Availability, TableReader
 from prefelicit.preference.shapley import find_opponents, shapley_values
 from prefelicit.preference.slates import set_apart
+from prefelicit.preference.snapshots import on_snapshot
 from prefelicit.preference.voting import VotingModel
 from prefelicit.tables.encoding import Variable
 from prefelicit.tables.grades import Answers
@@ -46,6 +47,7 @@ class Explanations:
         def _pairs(self, X: Any) -> tuple[Floats, Floats, Ints]: ...
         def _user_codes(self, users: pd.Series | None, n_rows: int) -> tuple[Ints, Ints]: ...
 
+    @on_snapshot
     def explain(
         self, options: Any, query: str | None = None, *, available: Availability = None
     ) -> pd.DataFrame:
@@ -149,6 +151,7 @@ class Explanations:
         table = self._step_table(steps)
         return table.assign(value=ratios, se=np.sqrt(variances), low=low, high=high).drop(price)
 
+    @on_snapshot
     def tastes(self, X: Any = None, *, price: str | None = None, per: Units = None) -> pd.DataFrame:
         """Return a row for each known user: that person's `slopes`, or `trade_offs` with `price`.
 
@@ -173,6 +176,7 @@ class Explanations:
         usual = slopes.values[self._price_row(steps, slopes, price)]
         return table.drop(columns=price).div(table[price].where(table[price] * usual > 0), axis=0)
 
+    @on_snapshot
     def feature_importance(
         self, X: Any, y: ArrayLike | None = None, *, random_state: Any = 0
     ) -> pd.DataFrame:

@@ -24,7 +24,7 @@ from prefelicit.reports.drawing import (
     rows_height,
 )
 from prefelicit.tables.frames import as_pandas
-from prefelicit.tables.grades import GradeScale
+from prefelicit.tables.grades import read_answers
 from prefelicit.tables.headers import take_columns
 
 _MOST_LINES = 10
@@ -91,7 +91,7 @@ def plot_calibration(
 
     Ties are left out. The artists are "diagonal", and the lists "lines" and "intervals".
     """
-    answers = GradeScale.of(model.classes_).read(y, model.scale)
+    answers = read_answers(model, y)
     chances = winner_chances(answers, model.predict_proba(X))
     drawing = draw_calibration({"model": chances}, n_bins, ax)
     return Drawing(drawing.ax_, drawing.table_.droplevel(0), drawing.artists_)

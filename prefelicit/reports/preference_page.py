@@ -9,6 +9,7 @@ import pandas as pd
 
 from prefelicit.preference import PreferenceClassifier
 from prefelicit.preference.model import UtilityModel
+from prefelicit.preference.monotone.wording import describe_directions
 from prefelicit.reports.cells import format_value
 from prefelicit.reports.drawing import rows_height
 from prefelicit.reports.page import Page
@@ -74,17 +75,6 @@ def explain(page: Page, model: PreferenceClassifier, X: pd.DataFrame, price: str
         page.table(terms.set_index("term").sort_values("freedom", ascending=False))
 
 
-def describe_directions(model: PreferenceClassifier) -> list[str]:
-    """Return sentences that say which directions the model holds, and which the data overruled."""
-    held = model.directions_
-    lists = {
-        "More is always worse": [name for name, sign in held.items() if sign < 0],
-        "More is always better": [name for name, sign in held.items() if sign > 0],
-        "The data deny that more is always worse": model.overruled_,
-    }
-    return [f"{claim}: {', '.join(names)}." for claim, names in lists.items() if names]
-
-
 def _usual_price(model: PreferenceClassifier) -> str | None:
     names = [n for n in model.features_ if _PRICE.search(n) and n not in model.categories_]
     return names[0] if len(names) == 1 else None
@@ -104,7 +94,7 @@ def _curves(
             else "This classifier gives no bands, trade-offs or personal tastes."
         ),
     )
-    for sentence in describe_directions(model):
+    for sentence in describe_directions(model.directions_, model.overruled_):
         page.text(sentence)
     for feature in features[:_MOST_CURVES]:
         by, caption, height = None, f"The utility of {feature}.", 2.9

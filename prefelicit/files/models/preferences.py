@@ -1,5 +1,6 @@
 """The state of a fitted `PreferenceClassifier`."""
 
+from copy import copy
 from typing import get_args
 
 import numpy as np
@@ -29,6 +30,7 @@ from prefelicit.tables.encoding import Variable
 def write(model: PreferenceClassifier) -> State | None:
     if not hasattr(model, "classes_"):
         return None
+    model = copy(model)  # of one state, whatever other threads update
     reader, positions = model.reader_, model.positions_
     return State(
         columns=write_columns(model),
