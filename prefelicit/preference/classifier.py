@@ -388,7 +388,7 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
                 if not model.learn(user, own):
                     message = f"The update of {text!r} did not converge."
                     warnings.warn(message, ConvergenceWarning, stacklevel=3)
-            vars(self).update(users_=ids, model_=model)
+            self.__dict__.update(users_=ids, model_=model)
 
     def _position_offsets(self, table: pd.DataFrame) -> Floats:
         headers = position_headers(table, self.position, self.reader_.layout.suffixes)
