@@ -83,7 +83,10 @@ class SmoothBeliefs:
         offset_variance = self.offsets.width.value**2
         gain, gain_variance = self.gain_levels
         precision = self._sites[0] * gain[self.jury.expert] ** 2
-        extra = offset_variances(self.jury, precision, offset_variance, scatter, author_variance)
+        weight, shift = self._from_scores
+        pulls = (shift - weight * self.levels[0]) / np.maximum(weight, 1e-300)
+        priors = offset_variance, scatter, author_variance
+        extra = offset_variances(self.jury, precision, pulls, *priors)
         if extra is not None:
             projects[1] += extra[0]
             authors[1] += extra[1]

@@ -3,6 +3,10 @@
 Message passing treats experts' offsets as independent. But a harsh sub-jury is confounded
 with weak projects, so its offsets are correlated in the posterior. This module inverts the
 offsets' joint precision to find out how much that adds to each level's variance.
+
+The prior that all projects come from one population also takes part of a sub-jury's lead for
+leniency. That prior may be wrong, so the square of the move that dropping it would cause is
+added too. The move is slight where experts are well mixed.
 """
 
 import numpy as np
@@ -16,11 +20,17 @@ _MAX_OPERATIONS = 3e10
 
 
 def offset_variances(
-    jury: Jury, precision: Floats, offset_variance: float, p_variance: float, author_variance: float
+    jury: Jury,
+    precision: Floats,
+    pulls: Floats,
+    offset_variance: float,
+    p_variance: float,
+    author_variance: float,
 ) -> tuple[Floats, Floats, Floats] | None:
     """Return the variance that offsets add to projects and to authors, and the offsets' own.
 
-    `precision` is that of each score's site on level + offset, and the rest are prior variances.
+    `precision` is that of each score's site on level + offset, `pulls` is how far each project's
+    scores lie above its level, and the rest are prior variances.
     Offsets are measured from their mean. A panel too large to invert gives None.
     """
     n_experts = jury.n_experts
@@ -39,11 +49,15 @@ def offset_variances(
     author_precision = 1 / author_variance + jury.by_author(1 - borrowed) / p_variance
     of_authors = sparse.diags_array(1 / author_precision) @ coupling
     direct = sparse.diags_array(project_variance) @ scores
-    joint = np.diag(jury.by_expert(precision) + 1 / offset_variance)
-    joint -= (scores.T @ direct).toarray() + (coupling.T @ of_authors).toarray()
+    own = np.diag(jury.by_expert(precision) + 1 / offset_variance)
+    shares = sparse.diags_array(1 / np.maximum(jury.by_project(precision), 1e-300)) @ scores
+    moves = np.linalg.solve(own - (scores.T @ shares).toarray(), scores.T @ pulls)
+    moves -= moves.mean()
+    joint = own - (scores.T @ direct).toarray() - (coupling.T @ of_authors).toarray()
     covariance = np.linalg.inv(joint)
     covariance -= covariance.mean(axis=0)
     covariance -= covariance.mean(axis=1, keepdims=True)
+    covariance += np.outer(moves, moves)
 
     projects = np.empty(jury.n_projects)
     for rows in blocks(jury.n_projects, 2048):

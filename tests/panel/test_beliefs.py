@@ -95,7 +95,8 @@ def test_the_variance_that_offsets_add_equals_a_dense_inverse():
     together = np.diag(slopes @ centring @ covariance @ centring @ slopes.T)
     each = 0.75 / np.diag(np.linalg.inv(covariance))
 
-    projects, authors, offsets = offset_variances(jury, precision, 0.5, 0.7, 2.0)
+    pulls = np.zeros(jury.n_projects)
+    projects, authors, offsets = offset_variances(jury, precision, pulls, 0.5, 0.7, 2.0)
     np.testing.assert_allclose(offsets, np.diag(centring @ covariance @ centring))
     np.testing.assert_allclose(authors, (together - slopes**2 @ each)[4:])
     direct = np.linalg.solve(joint[4:8, 4:8], joint[4:8, :4])

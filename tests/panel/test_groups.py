@@ -50,3 +50,13 @@ def test_only_an_expert_who_tells_projects_apart_links_groups():
     X = pd.concat([X, pd.DataFrame({"expert": 99, "project": range(25, 35)})])
     assert "group" not in ExpertPanelModel().fit(X, [*y, *y[75:105:3]]).projects()
     assert fit(X, [*y, *[5] * 10]).projects().group.max() == 2
+
+
+def test_intervals_cover_where_a_few_scores_link_the_groups():
+    covered = []
+    for seed in range(6):
+        X, y, truth = two_juries(seed, 2, 0)
+        X = pd.concat([X, pd.DataFrame({"expert": 0, "project": [30, 31]})])
+        table = ExpertPanelModel(scale=(-2, 12)).fit(X, [*y, *truth[30:32].round()]).projects()
+        covered.append((table.low < truth[table.index]) & (truth[table.index] < table.high))
+    assert np.mean(covered) > 0.88
