@@ -10,7 +10,8 @@ _LOOP_FROM = 1_500
 
 def chebyshev(values: Floats, top: int) -> np.ndarray:
     """Return cos(k arccos(values)) for k = 0..top, along a new first axis."""
-    return np.moveaxis(np.polynomial.chebyshev.chebvander(values, top), -1, 0)
+    powers = np.polynomial.chebyshev.chebvander(values, top)
+    return powers.transpose(-1, *range(values.ndim))
 
 
 def multiply_rows(rows: Floats, factors: Ints) -> Floats:

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from scipy import sparse
 
-from prefelicit.core.arrays import Floats, Ints
+from prefelicit.core.arrays import Floats, Ints, Mask
 
 
 class Groups:
@@ -15,7 +15,7 @@ class Groups:
 
     def __init__(self, codes: Ints) -> None:
         self.codes = codes
-        self.starts = np.flatnonzero(np.diff(codes, prepend=-1))
+        self.starts = np.flatnonzero(run_starts(codes))
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -24,6 +24,8 @@ class Groups:
         """Add up each group's rows, for values of shape (n,) or (n, m)."""
         if values.ndim == 1:
             return np.add.reduceat(values, self.starts)
+        if len(self) == 1:
+            return values.sum(axis=0, keepdims=True)
         return self._members @ values  # reduceat is slow along a first axis
 
     def max(self, values: Floats) -> Floats:
@@ -31,6 +33,9 @@ class Groups:
 
     def blocks(self, n_rows: int) -> Iterator[tuple[slice, "Groups"]]:
         """Yield runs of whole groups with about `n_rows` rows, each numbered from 0 again."""
+        if len(self.codes) <= n_rows:
+            yield slice(0, len(self.codes)), self
+            return
         firsts = np.unique(self.starts[self.codes[::n_rows]])
         for start, stop in pairwise([*firsts.tolist(), len(self.codes)]):
             yield slice(start, stop), Groups(self.codes[start:stop] - self.codes[start])
@@ -48,4 +53,11 @@ def run_numbers(values: np.ndarray) -> Ints:
     >>> run_numbers(np.array([7, 7, 2, 7]))
     array([0, 0, 1, 2])
     """
-    return np.cumsum(np.diff(values, prepend=values[:1]) != 0)
+    return np.cumsum(run_starts(values)) - 1
+
+
+def run_starts(values: np.ndarray) -> Mask:
+    """Mark the first of each run of equal values."""
+    starts = np.ones(len(values), dtype=bool)
+    starts[1:] = values[1:] != values[:-1]
+    return starts

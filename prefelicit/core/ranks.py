@@ -3,6 +3,7 @@
 import numpy as np
 
 from prefelicit.core.arrays import Floats, Ints
+from prefelicit.core.groups import run_starts
 
 
 def rank_in_groups(values: Floats, groups: Ints | None = None) -> Ints:
@@ -14,8 +15,9 @@ def rank_in_groups(values: Floats, groups: Ints | None = None) -> Ints:
     groups = np.zeros(len(values), dtype=int) if groups is None else groups
     order = np.lexsort((-values, groups))
     places = np.arange(len(order))
-    new_group = np.diff(groups[order], prepend=groups.min(initial=0) - 1) != 0
-    new_value = new_group | (np.diff(values[order], prepend=np.inf) < -1e-9)
+    new_group, ordered = run_starts(groups[order]), values[order]
+    new_value = new_group.copy()
+    new_value[1:] |= ordered[:-1] - ordered[1:] > 1e-9
     ranks = np.empty_like(places)
     ranks[order] = (
         1 + np.maximum.accumulate(places * new_value) - np.maximum.accumulate(places * new_group)

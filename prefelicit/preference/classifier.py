@@ -30,12 +30,12 @@ from prefelicit.preference.model import UtilityModel
 from prefelicit.preference.personal import NEW_USER
 from prefelicit.preference.positions import Positions, read_positions, with_variable
 from prefelicit.preference.reader import Availability, TableReader, position_headers
-from prefelicit.preference.slates import set_apart, slate_probabilities
+from prefelicit.preference.slates import judge_slates, set_apart
 from prefelicit.preference.snapshots import UPDATING, on_snapshot
 from prefelicit.preference.voting import VotingModel
 from prefelicit.tables.comparisons import Comparisons
 from prefelicit.tables.encoding import Variable
-from prefelicit.tables.frames import as_pandas, has_names, pair_table
+from prefelicit.tables.frames import as_pandas, has_names, pair_table, with_columns
 from prefelicit.tables.grades import Answers, Scale, read_answers, read_new_answers
 from prefelicit.tables.headers import take_columns
 from prefelicit.tables.ids import locate_ids, read_ids
@@ -338,12 +338,11 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
         encoded = self.reader_.options_to_rank(
             table, self.model_, known_users, guesses, slates, offered
         )
-        utility = self.model_.utility(encoded, known_users)
+        utility, chances = judge_slates(self.model_, encoded, known_users, slates)
         ranks = rank_in_groups(utility, set_apart(queries, offered) if query is None else slates)
-        chances = slate_probabilities(self.model_, encoded, known_users, utility, slates)
         if offered is not None:
             ranks, chances = pd.arrays.IntegerArray(ranks, ~offered), chances * offered
-        return table.assign(utility=utility, rank=ranks, probability=chances)
+        return with_columns(table, utility=utility, rank=ranks, probability=chances)
 
     def __getstate__(self) -> dict[str, Any]:
         # Python hands over the live attributes, which an update could change during a long pickle.

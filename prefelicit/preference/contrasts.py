@@ -24,7 +24,7 @@ _MOST_CELLS = 100_000
 
 @dataclass(frozen=True)
 class Contrasts:
-    """m differences of the population's utility, and their derivatives by the k bands' coefficients."""
+    """m differences of the population's utility, and their derivatives by k coefficients."""
 
     values: Floats  # (m,)
     gradients: Floats  # (m, k); k is 0 for a model without coefficients

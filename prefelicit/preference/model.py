@@ -76,7 +76,7 @@ class UtilityModel:
         return both[0], both[1:].T
 
     def utility(self, options: Floats, users: Ints) -> Floats:
-        return self.assess(options, self.people.tastes(users))[0]
+        return self.judge(options, users)[0]
 
     def margins(self, a: Floats, b: Floats, users: Ints) -> Floats:
         return self.utility(a, users) - self.utility(b, users)
@@ -95,14 +95,17 @@ class UtilityModel:
         )
         return np.concatenate(list(blocks))
 
+    def judge(self, options: Floats, users: Ints) -> tuple[Floats, Floats]:
+        """Return the utilities, and the features that `choice_probabilities` takes."""
+        return self.assess(options, self.people.tastes(users))
+
     def choice_probabilities(
-        self, options: Floats, users: Ints, utility: Floats, slates: Groups
+        self, features: Floats, users: Ints, utility: Floats, slates: Groups
     ) -> Floats:
         """Return each option's chance within its slate, averaged over the user's unknown tastes."""
         if not self.personal:
             odds = np.exp(utility - slates.max(utility)[slates.codes])
             return odds / slates.sum(odds)[slates.codes]
-        features = self.parts(options)[1:].T
 
         def block(part: tuple[slice, Groups]) -> Floats:
             rows, own = part

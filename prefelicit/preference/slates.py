@@ -15,10 +15,11 @@ def set_apart(slates: Ints, offered: Mask | None) -> Ints:
     )
 
 
-def slate_probabilities(
-    model: UtilityModel | VotingModel, options: Floats, users: Ints, utility: Floats, slates: Ints
-) -> Floats:
-    """Return one probability for each of (variables, n) options. `slates` numbers them from 0."""
+def judge_slates(
+    model: UtilityModel | VotingModel, options: Floats, users: Ints, slates: Ints
+) -> tuple[Floats, Floats]:
+    """Return the utility and probability of (variables, n) options, in `slates` from 0."""
+    utility, features = model.judge(options, users)
     order = np.argsort(slates, kind="stable")
     sizes = np.bincount(slates)[slates[order]]
     probabilities = np.ones(len(slates))
@@ -30,6 +31,6 @@ def slate_probabilities(
         probabilities[a], probabilities[b] = grades @ (1 + side) / 2, grades @ (1 - side) / 2
     if len(rows := order[sizes > 2]):
         probabilities[rows] = model.choice_probabilities(
-            options[:, rows], users[rows], utility[rows], Groups(run_numbers(slates[rows]))
+            features[rows], users[rows], utility[rows], Groups(run_numbers(slates[rows]))
         )
-    return probabilities
+    return utility, probabilities

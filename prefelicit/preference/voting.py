@@ -76,15 +76,19 @@ class VotingModel:
             scores.append(_log_odds(self._votes(own, rivals)).reshape(-1, count).mean(axis=1))
         return np.concatenate(scores) + self.ranges.beyond(options, inside)[0]
 
+    def judge(self, options: Floats, users: Ints) -> tuple[Floats, Floats]:
+        """Return the utilities, and the features that `choice_probabilities` takes."""
+        return self.utility(options, users), options.T
+
     def choice_probabilities(
-        self, options: Floats, users: Ints, utility: Floats, slates: Groups
+        self, features: Floats, users: Ints, utility: Floats, slates: Groups
     ) -> Floats:
         """Return each option's chance within its slate, by coupling the votes on pairs.
 
         It is proportional to 1 / Σ_j (the odds that j beats it), which is exact under a logit. The
         sum runs over the slate's few leaders, so the cost is linear in its length.
         """
-        codes, sizes = slates.codes, np.bincount(slates.codes)
+        options, codes, sizes = features.T, slates.codes, np.bincount(slates.codes)
         best_first = np.lexsort((fingerprints(options), -utility, codes))
         odds = np.zeros(len(codes))
         for place in range(min(_N_LEADERS, sizes.max())):

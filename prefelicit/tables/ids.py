@@ -7,9 +7,9 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from prefelicit.core.arrays import Ints
+from prefelicit.tables.codes import factorize_known
 
 _WHOLE_NUMBER = re.compile(r"(-?(?:0|[1-9]\d*))(\.0)?")
 
@@ -40,8 +40,8 @@ def encode_ids(values: Any) -> tuple[Ints, list[str]]:
     >>> encode_ids(np.array(["b", 7, None, "7"], dtype=object))
     (array([ 1,  0, -1,  0]), ['7', 'b'])
     """
-    codes, distinct = pd.factorize(values)
-    return _renumber(codes, [id_text(value) for value in distinct.tolist()])
+    codes, distinct = factorize_known(values)
+    return _renumber(codes, [id_text(value) for value in distinct])
 
 
 def read_ids(values: Any, known: np.ndarray | None = None) -> tuple[Ints, list[str]]:
@@ -50,15 +50,17 @@ def read_ids(values: Any, known: np.ndarray | None = None) -> tuple[Ints, list[s
     `known` holds a fitted model's ids, sorted. They keep their spelling, and a whole number finds
     its id with or without the ".0" that a column of floats leaves.
 
-    >>> read_ids(pd.Series([" 7", "7.0", "", "8.0"]), known=np.array(["7"]))
+    >>> read_ids(np.array([" 7", "7.0", "", "8.0"]), known=np.array(["7"]))
     (array([ 0,  0, -1,  1]), ['7', '8.0'])
     """
-    codes, distinct = pd.factorize(values)
-    typed = [id_text(value) for value in distinct.tolist()]
+    codes, distinct = factorize_known(values)
+    typed = [id_text(value) for value in distinct]
     if known is None or not len(known):
         return _renumber(codes, [text.strip() or None for text in typed])
     texts: list[str | None] = [*typed]
     new = np.flatnonzero(locate_ids(typed, known) < 0)
+    if not len(new):
+        return _renumber(codes, texts)
     stripped = [typed[code].strip() for code in new]
     others = [_other_spelling(text) for text in stripped]
     respelled = (locate_ids(stripped, known) < 0) & (locate_ids(others, known) >= 0)

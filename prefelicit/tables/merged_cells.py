@@ -7,6 +7,7 @@ import pandas as pd
 
 from prefelicit.core.arrays import Ints, Mask
 from prefelicit.core.groups import run_numbers
+from prefelicit.tables.codes import factorize_known
 from prefelicit.tables.errors import InputError, Row
 from prefelicit.tables.headers import match_headers
 from prefelicit.tables.ids import read_ids
@@ -96,8 +97,8 @@ def _copy_rows(column: pd.Series, targets: Mask, sources: np.ndarray) -> pd.Seri
 def _blank(column: pd.Series) -> Mask:
     if column.dtype.kind != "O":
         return pd.isna(column.array)
-    codes, values = pd.factorize(column.array)
-    return np.array([*(not str(value).strip() for value in values.tolist()), True])[codes]
+    codes, values = factorize_known(column)
+    return np.array([*(not str(value).strip() for value in values), True])[codes]
 
 
 def _partly_blank(column: pd.Series) -> bool:

@@ -44,6 +44,9 @@ class AdaptiveBasis:
             [[rows[atom] for atom in column] + [0] * (depth - len(column)) for column in columns]
         )
         levels = [(variables[source].shares, at) for kind, source, at in atoms if kind == LEVEL]
+        edges = np.searchsorted(self.atoms[:, 0], [LINE, CURVE, LEVEL, VALUE, SHAPE])
+        self._by_kind = [self.atoms[i:j, 1:].T for i, j in pairwise(edges)]
+        self._curved = np.unique(self._by_kind[1][0], return_inverse=True)
         self.shares = np.array([shares[at] for shares, at in levels if shares is not None])
 
     @property
@@ -122,11 +125,10 @@ class AdaptiveBasis:
         return self.axes.inputs(options, last // len(options))
 
     def _atom_values(self, options: Floats, inputs: Floats) -> Floats:
-        edges = np.searchsorted(self.atoms[:, 0], [LINE, CURVE, LEVEL, VALUE, SHAPE])
-        lines, curves, levels, values = (self.atoms[i:j, 1:].T for i, j in pairwise(edges))
+        lines, curves, levels, values = self._by_kind
         parts = [np.ones((1, options.shape[1])), inputs[lines[0]]]
         if curves.size:
-            axes, places = np.unique(curves[0], return_inverse=True)
+            axes, places = self._curved
             parts.append(self.axes.polynomials(options, axes, curves[1].max())[places, curves[1]])
         if levels.size:
             parts.append(2 * indicators(options[levels[0]], levels[1], self.shares))
