@@ -61,9 +61,7 @@ class Tastes(Approximation):
 
     def condition(self) -> None:
         width = len(self.spread)
-        values, vectors = np.linalg.eigh(self.spread)
-        # The symmetric root changes smoothly with the spread, and so do draws from `roots`.
-        self.prior_root = vectors * np.sqrt(np.maximum(values, 1e-14 * values[-1])) @ vectors.T
+        self.prior_root = spread_root(self.spread)
         centred = self.sites.centred(self.features)
 
         def condition(batch: _Batch) -> None:
@@ -144,6 +142,16 @@ class Tastes(Approximation):
         """Return each user's mean, (users, d), and covariance, (users, d, d)."""
         roots = self.prior_root @ self._user_roots
         return self._means @ self.prior_root.T, roots @ roots.mT
+
+
+def spread_root(spread: Floats) -> Floats:
+    """Return the symmetric roots of (..., d, d) covariances.
+
+    Such a root changes smoothly with its covariance, and so do draws made with it.
+    """
+    values, vectors = np.linalg.eigh(spread)
+    sizes = np.sqrt(np.maximum(values, 1e-14 * values[..., -1:]))
+    return vectors * sizes[..., None, :] @ vectors.mT
 
 
 def _batches(counts: Ints) -> list[_Batch]:

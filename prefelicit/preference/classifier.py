@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from copy import copy
 from dataclasses import replace
 from numbers import Real
 from typing import Any, Literal, Self
@@ -188,22 +187,36 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
         negative grade beside it may need. A win of a size that training never saw counts as the
         next size down, and an unforeseen tie as half a win each.
 
+        Tastes may change between one call and the next, and then the older answers are set aside.
+        The answers of one call count as given at once, in no order.
+
         Threads may update and predict at once: each sees all of an update, or none of it.
         """
-        self._logistic("update")
-        new = read_new_answers(self, y, scale)
-        data = self._comparisons(X).require_users(self.user).with_answers(new, sample_weight)
-        if not data.scale.ties:
-            data = data.ties_as_half_wins()
+        data = self._new_comparisons(X, y, sample_weight, scale).require_users(self.user)
         codes, ids = data.user_codes(self.users_)
         if (codes < 0).any():
             raise ValueError("update needs a model fitted with user=, and a user in every row.")
-        queries = None if data.queries.is_unique else data.query_codes(codes)
-        answers = replace(self.reader_.pairs(data), queries=queries)
-        answers = with_variable(answers, self._position_offsets(data.options))
+        answers = self._encode_answers(data, codes)
         by_user = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
         batches = (in_choices(answers.take(rows)) for rows in by_user)
         self._learn(dict(zip(ids, batches, strict=True)))
+        return self
+
+    def forget(self, *users: Any) -> Self:
+        """Erase these users' ids and tastes, so that they are strangers again.
+
+        An unknown id is no error. What training learned about the population stays.
+        """
+        check_is_fitted(self)
+        if not all(map(pd.api.types.is_scalar, users)):
+            raise TypeError("forget takes each id as an argument of its own: forget(*ids).")
+        with UPDATING:
+            codes = self._user_codes(pd.Series(users, dtype=object), len(users))[1]
+            if len(known := codes[codes != NEW_USER]):
+                model = self.model_
+                if isinstance(model, UtilityModel):
+                    model = model.with_people(model.people.without(known))
+                self.__dict__.update(users_=np.delete(self.users_, known), model_=model)
         return self
 
     def terms(self) -> pd.DataFrame:
@@ -374,17 +387,33 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
             cause = " The data may be separable: use C='auto' or a finite C." * (np.inf == C)
             warnings.warn(f"The fit did not converge.{cause}", ConvergenceWarning, stacklevel=3)
 
+    def _new_comparisons(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None, scale: Scale | None
+    ) -> Comparisons:
+        self._logistic("update")
+        new = read_new_answers(self, y, scale)
+        data = self._comparisons(X).with_answers(new, sample_weight)
+        return data if data.scale.ties else data.ties_as_half_wins()
+
+    def _encode_answers(self, data: Comparisons, users: Ints) -> EncodedPairs:
+        """Return new answers as `UtilityModel.learn` takes them, once grouped into choices."""
+        queries = None if data.queries.is_unique else data.query_codes(users)
+        answers = replace(self.reader_.pairs(data), queries=queries)
+        return with_variable(answers, self._position_offsets(data.options))
+
     def _learn(self, answers: dict[str, EncodedPairs]) -> None:
         """Add each user's answers to a copy of the tastes, and then put that copy in place."""
         with UPDATING:
-            ids, model = self.users_, copy(self._logistic("update"))
-            model.people = model.people.branch()
+            ids, model = self.users_, self._logistic("update")
+            model = model.with_people(model.people.branch())
             for text, own in answers.items():
                 user = int(np.searchsorted(ids, text))
                 if user == len(ids) or ids[user] != text:
                     ids = np.concatenate([ids[:user], [text], ids[user:]])
                     model.people.insert(user)
-                if not model.learn(user, own):
+                belief, converged = model.learn(model.people.belief(user), own)
+                model.people.store(user, belief)
+                if not converged:
                     message = f"The update of {text!r} did not converge."
                     warnings.warn(message, ConvergenceWarning, stacklevel=3)
             self.__dict__.update(users_=ids, model_=model)

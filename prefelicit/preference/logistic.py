@@ -290,7 +290,7 @@ def _people(tastes: Tastes, user_codes: Ints, n_users: int) -> People:
     rows = np.zeros(n_users + 1, dtype=int)
     rows[user_codes[named]] = 1 + np.arange(len(named))
     width = len(tastes.spread) + 1
-    people = People(
+    people = People.without_rivals(
         rows, np.zeros((len(named) + 1, width)), np.zeros((len(named) + 1, width, width))
     )
     people.means[1:, :-1], people.means[1:, -1] = means[named], 1

@@ -8,24 +8,22 @@ import numpy as np
 from prefelicit.bases.protocol import Basis
 from prefelicit.core.arrays import Floats, Ints
 from prefelicit.core.draws import BLOCK_CELLS, mean_softmax
-from prefelicit.core.fits import sites_for
-from prefelicit.core.graded import GradedLikelihood, cut_points, level_probabilities
+from prefelicit.core.graded import cut_points, level_probabilities
 from prefelicit.core.groups import Groups
 from prefelicit.core.links import LINKS, BlurredLogit
 from prefelicit.core.pairs import EncodedPairs
-from prefelicit.core.propagation import Thresholds, propagate
-from prefelicit.core.tastes import Tastes
 from prefelicit.core.threads import map_blocks, row_blocks
+from prefelicit.preference.belief import Belief
+from prefelicit.preference.drift import Batch, follow
 from prefelicit.preference.monotone.choice import splitter_for
 from prefelicit.preference.monotone.curves import Monotone, Splitter
-from prefelicit.preference.personal import People
+from prefelicit.preference.personal import NEW_USER, People
 from prefelicit.preference.ranges import Ranges
 from prefelicit.tables.encoding import Variable
 
 _BLOCK_CELLS = 500_000
 _BLOCK_ROWS = 8_192
 _N_DRAWS = 256
-_UPDATE_TOLERANCE, _UPDATE_SWEEPS = 1e-3, 2_000
 
 
 @dataclass
@@ -114,30 +112,24 @@ class UtilityModel:
 
         return np.concatenate(list(map_blocks(block, list(slates.blocks(BLOCK_CELLS // _N_DRAWS)))))
 
-    def learn(self, user: int, answers: EncodedPairs) -> bool:
-        """Fold one user's new answers into that user's tastes; return whether that converged.
+    def learn(self, belief: Belief, answers: EncodedPairs) -> tuple[Belief, bool]:
+        """Return one user's belief after new answers, and whether that converged.
 
         The answers' last variable is a known effect on the utility, such as that of a position.
         """
-        differences = self.parts(answers.a[:-1]) - self.parts(answers.b[:-1])
-        differences[0] += answers.a[-1] - answers.b[-1]
-        likelihood = answers.likelihood()
-        if answers.choices is None:
-            top = len(self.thresholds) + 1 - self.ties
-            likelihood = GradedLikelihood(
-                LINKS["logit"], answers.levels, answers.weights, top=top, ties=self.ties
-            )
-        row = self.people.rows[user]
-        mean, features = self.people.means[row], differences[1:].T
-        offsets, users = differences[0] + features @ mean, np.zeros(len(answers), dtype=int)
-        tastes = Tastes(
-            sites_for(likelihood), offsets, features, users, self.people.covariances[row]
-        )
-        thresholds = Thresholds(self.thresholds, learned=False)
-        converged = propagate(tastes, thresholds, tol=_UPDATE_TOLERANCE, max_sweeps=_UPDATE_SWEEPS)
-        (change,), (covariance,) = tastes.posterior()
-        self.people.store(user, mean + change, covariance)
-        return converged
+        both = self.parts(np.hstack([answers.a[:-1], answers.b[:-1]]))
+        differences = both[:, : len(answers)] - both[:, len(answers) :]
+        offsets = differences[0] + answers.a[-1] - answers.b[-1]
+        batch = Batch(answers, offsets, differences[1:].T, self.thresholds, self.ties)
+        return follow(belief, self.people.belief(NEW_USER), batch)
+
+    def with_people(self, people: People) -> "UtilityModel":
+        """Return this model with other users' tastes. Its caches are shared, not built again."""
+        model = replace(self, people=people)
+        model._readouts = self._readouts
+        if self.monotone is not None:
+            model._splitter = self._splitter
+        return model
 
     def without_last_variable(self, variables: list[Variable]) -> tuple["UtilityModel", Floats]:
         """Take an additive category out of the utility; return its levels' effects too."""

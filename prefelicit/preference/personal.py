@@ -6,6 +6,7 @@ import numpy as np
 
 from prefelicit.core.arrays import Floats, Ints
 from prefelicit.core.threads import row_blocks
+from prefelicit.preference.belief import Belief
 
 NEW_USER = -1
 
@@ -14,17 +15,28 @@ NEW_USER = -1
 class People:
     """Gaussian beliefs about tastes. Row 0 is the prior, which users share until they answer.
 
-    A row of `means` and `covariances` is written once, so branches can share those arrays. Spare
-    rows at their end are all zeros.
+    A row of `means`, `covariances` and `rivals` is written once, so branches can share those
+    arrays. Spare rows at their end are all zeros.
     """
 
     rows: Ints  # (users + 1,): each user's row; the last entry is NEW_USER's
     means: Floats  # (rows, d)
     covariances: Floats  # (rows, d, d)
+    rivals: np.ndarray  # (rows,): None, or a Belief of the hypotheses that do not predict
+
+    @classmethod
+    def without_rivals(cls, rows: Ints, means: Floats, covariances: Floats) -> "People":
+        return cls(rows, means, covariances, np.full(len(means), None))
 
     @classmethod
     def unknown(cls, n_users: int, spread: Floats) -> "People":
-        return cls(np.zeros(n_users + 1, dtype=int), np.zeros((1, len(spread))), spread[None])
+        rows = np.zeros(n_users + 1, dtype=int)
+        return cls.without_rivals(rows, np.zeros((1, len(spread))), spread[None])
+
+    def belief(self, user: int) -> Belief:
+        row = self.rows[user]
+        leader, rivals = Belief.gaussian(self.means[row], self.covariances[row]), self.rivals[row]
+        return leader if rivals is None else Belief.joined(leader, rivals)
 
     def tastes(self, users: Ints) -> Floats:
         return self.means[self.rows[users]]
@@ -55,11 +67,18 @@ class People:
     def insert(self, user: int) -> None:
         self.rows = np.insert(self.rows, user, 0)
 
-    def store(self, user: int, mean: Floats, covariance: Floats) -> None:
+    def without(self, users: Ints) -> "People":
+        """Return a copy in which no row, current or outdated, tells of these users."""
+        people = replace(self, rows=np.delete(self.rows, users))
+        people._compact()
+        return people
+
+    def store(self, user: int, belief: Belief) -> None:
         row = self.rows.max() + 1
         if row == len(self.means) or self.covariances[row].any():
             row = self._compact()
-        self.means[row], self.covariances[row] = mean, covariance
+        self.means[row], self.covariances[row] = belief.means[0], belief.covariances[0]
+        self.rivals[row] = belief.take(slice(1, None)) if len(belief) > 1 else None
         self.rows[user] = row
 
     def _compact(self) -> int:
@@ -68,5 +87,6 @@ class People:
         # Spare rows keep the next updates from copying everyone.
         used_and_spare = np.pad(used, (0, 1 + len(used) // 16))
         self.means, self.covariances = self.means[used_and_spare], self.covariances[used_and_spare]
+        self.rivals = self.rivals[used_and_spare]
         self.means[len(used) :] = self.covariances[len(used) :] = 0
         return len(used)

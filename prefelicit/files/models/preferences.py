@@ -16,6 +16,7 @@ from prefelicit.files.models.columns import (
 )
 from prefelicit.files.models.state import State, restored
 from prefelicit.preference import PreferenceClassifier
+from prefelicit.preference.belief import Belief
 from prefelicit.preference.forest import Forest
 from prefelicit.preference.model import UtilityModel
 from prefelicit.preference.monotone.curves import Direction, Monotone, Reason
@@ -107,6 +108,7 @@ def _write_logistic(model: UtilityModel) -> State:
             user_rows=people.rows[:-1],
             means=people.means[:used],
             covariances=people.covariances[:used],
+            rival_tastes=_write_rivals(people),
         ),
         log_likelihood=model.log_likelihood,
     )
@@ -122,11 +124,13 @@ def _read_logistic(state: State, variables: list[Variable], n_users: int) -> Uti
     directions = tastes.floats("directions", None, size)
     means = tastes.floats("means", None, len(directions))
     tastes.require(len(means), "means", "at least the prior's")
-    people = People(
+    people = People.without_rivals(
         rows=np.append(tastes.indices("user_rows", len(means), n_users), 0),
         means=means,
         covariances=tastes.floats("covariances", *means.shape, len(directions)),
     )
+    if tastes.fields.get("rival_tastes") is not None:
+        _read_rivals(tastes.part("rival_tastes"), people)
     return UtilityModel(
         basis=basis,
         ranges=_read_ranges(state, variables, 1 + len(directions)),
@@ -143,6 +147,36 @@ def _read_logistic(state: State, variables: list[Variable], n_users: int) -> Uti
         log_likelihood=state.number("log_likelihood"),
         overruled=state.indices("overruled", len(variables), None).tolist(),
     )
+
+
+def _write_rivals(people: People) -> State | None:
+    """Return the other hypotheses on when tastes changed, each with its row of the tastes."""
+    rows = [row for row in np.unique(people.rows) if people.rivals[row] is not None]
+    if not rows:
+        return None
+    rivals = Belief.joined(*people.rivals[rows])
+    return State(
+        rows=np.repeat(rows, [len(each) for each in people.rivals[rows]]),
+        log_odds=rivals.log_odds,
+        means=rivals.means,
+        covariances=rivals.covariances,
+    )
+
+
+def _read_rivals(state: State, people: People) -> None:
+    n_rows, width = people.means.shape
+    rows = state.indices("rows", n_rows, None, lowest=1).astype(int)
+    state.require((rows[:-1] <= rows[1:]).all(), "rows", "sorted")
+    rivals = Belief(
+        state.floats("log_odds", len(rows)),
+        state.floats("means", len(rows), width),
+        state.floats("covariances", len(rows), width, width),
+    )
+    # Each user gets copies, so that those of a forgotten user leave memory.
+    for row, start, count in zip(
+        *np.unique(rows, return_index=True, return_counts=True), strict=True
+    ):
+        people.rivals[row] = rivals.take(start + np.arange(count))
 
 
 def _read_ranges(state: State, variables: list[Variable], n_outputs: int) -> Ranges:
