@@ -166,6 +166,8 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
                 self.classifier, basis, reader.variables, pairs, self.random_state
             )
         validate_data(self, X, skip_check_array=True)
+        # `train --store` notes which stored answers a fit has seen. That ends with the fit.
+        self.__dict__.pop("trained_on_", None)
         self.reader_ = reader
         self.users_ = np.array(ids, dtype=str)
         self.classes_ = as_recoded(data.scale.labels(np.asarray(y).dtype), y, self.scale)
@@ -395,10 +397,12 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
         data = self._comparisons(X).with_answers(new, sample_weight)
         return data if data.scale.ties else data.ties_as_half_wins()
 
-    def _encode_answers(self, data: Comparisons, users: Ints) -> EncodedPairs:
+    def _encode_answers(
+        self, data: Comparisons, users: Ints, guesses: Guessing = "warn"
+    ) -> EncodedPairs:
         """Return new answers as `UtilityModel.learn` takes them, once grouped into choices."""
         queries = None if data.queries.is_unique else data.query_codes(users)
-        answers = replace(self.reader_.pairs(data), queries=queries)
+        answers = replace(self.reader_.pairs(data, guesses), queries=queries)
         return with_variable(answers, self._position_offsets(data.options))
 
     def _learn(self, answers: dict[str, EncodedPairs]) -> None:

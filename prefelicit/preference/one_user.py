@@ -15,6 +15,7 @@ from sklearn.exceptions import ConvergenceWarning
 from prefelicit.preference.belief import Belief
 from prefelicit.preference.choices import in_choices
 from prefelicit.preference.classifier import PreferenceClassifier
+from prefelicit.preference.guesses import Guessing
 from prefelicit.preference.model import UtilityModel
 from prefelicit.preference.personal import People
 from prefelicit.preference.snapshots import on_snapshot
@@ -35,11 +36,16 @@ def next_belief(
     X: Any,
     y: ArrayLike,
     sample_weight: ArrayLike | None = None,
+    *,
+    guesses: Guessing = "warn",
 ) -> Belief:
-    """Return the belief that `update` would leave. All the rows count as this user's."""
+    """Return the belief that `update` would leave. All the rows count as this user's.
+
+    A `GuessWarning` quotes the user's data. `guesses="average"` learns the same without it.
+    """
     fitted = _model_for(model, belief)
     data = model._new_comparisons(X, y, sample_weight, None)
-    answers = model._encode_answers(data, np.zeros(len(data), dtype=int))
+    answers = model._encode_answers(data, np.zeros(len(data), dtype=int), guesses)
     belief, converged = fitted.learn(belief, in_choices(answers))
     if not converged:
         warnings.warn("The update did not converge.", ConvergenceWarning, stacklevel=2)

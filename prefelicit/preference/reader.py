@@ -89,20 +89,20 @@ class TableReader:
             header = find_availability(table, [name for name in table if name not in inputs])
         return None if header is None else read_availability(table[header])
 
-    def sides(self, data: Comparisons) -> tuple[Floats, Floats]:
+    def sides(self, data: Comparisons, guesses: Guessing = "warn") -> tuple[Floats, Floats]:
         """Return the encoded options a and b, each of shape (variables, rows)."""
         names = [variable.column for variable in self.variables]
-        sides, guesses = [], []
+        sides, found = [], []
         for columns in self.layout.columns(data.options, names):
             sides.append(encoded := encode(self.variables, columns))
             gaps = unforeseen_gaps(self.variables, columns, encoded)
-            guesses += find_guesses(self.variables, columns, encoded, gaps)
+            found += find_guesses(self.variables, columns, encoded, gaps)
         # Context with no twin is read for both sides, and named once.
-        report_guesses(list(dict.fromkeys(guesses)), "warn")
+        report_guesses(list(dict.fromkeys(found)), guesses)
         return sides[0], sides[1]
 
-    def pairs(self, data: Comparisons) -> EncodedPairs:
-        return EncodedPairs(*self.sides(data), data.levels, data.weights)
+    def pairs(self, data: Comparisons, guesses: Guessing = "warn") -> EncodedPairs:
+        return EncodedPairs(*self.sides(data, guesses), data.levels, data.weights)
 
     def options(self, table: pd.DataFrame) -> Floats:
         return encode_options(self.variables, table)

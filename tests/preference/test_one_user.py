@@ -55,6 +55,13 @@ def test_a_view_takes_everyone_else_for_a_stranger(fitted):
     assert (view.utility(OPTIONS.assign(user="u01")) == expected).all()
 
 
+def test_a_gap_can_be_learned_from_in_silence(fitted):
+    answers = fitted, belief_of(fitted, "u03"), X[:2].assign(time_a=np.nan), Y[:2]
+    with pytest.warns(pe.GuessWarning):
+        expected = next_belief(*answers)
+    assert next_belief(*answers, guesses="average").to_bytes() == expected.to_bytes()
+
+
 def test_a_damaged_or_foreign_belief_is_refused(fitted):
     data = belief_of(fitted, "u03").to_bytes()
     for damaged in (b"", data[:-8], data[:-8] + np.float64("nan").tobytes()):
@@ -74,7 +81,10 @@ def test_a_saved_model_goes_on_learning_as_it_would_have(fitted, tmp_path):
 
 @pytest.mark.parametrize("user", ["u03", "newcomer"])
 def test_nothing_of_a_forgotten_user_is_left(fitted, user, tmp_path):
-    model, traces = told(fitted, "u01", [X.user == "u02"]), {user.encode(), user.encode("utf-32-le")}
+    model, traces = (
+        told(fitted, "u01", [X.user == "u02"]),
+        {user.encode(), user.encode("utf-32-le")},
+    )
     for rows in CHOICES:
         model = told(model, user, [rows])
         traces |= {mean[0].tobytes() for mean in belief_of(model, user).means}
