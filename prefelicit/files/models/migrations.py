@@ -3,9 +3,9 @@
 To change the format, raise `FORMAT_VERSION`, store new fixtures (tests/files/stored/make.py), and
 add a step here that gives old models their old meaning. For example::
 
-    def _add_position(document):
+    def _add_lapse_rate(document):
         for model in entries_of_type(document, "preference_classifier"):
-            model["settings"]["position"] = None
+            model["settings"]["lapse_rate"] = 0.0
         return document
 """
 

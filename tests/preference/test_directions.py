@@ -1,0 +1,163 @@
+"""What `monotonic="auto"` holds, and what it leaves free."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from prefelicit import Elicitor, PreferenceClassifier, load, pairs_from_choices, save
+from prefelicit.reports import preference_report
+from prefelicit.tables.burdens import is_burden
+from tests.preference.routes import pairs_of, route_pairs, side
+
+pytestmark = pytest.mark.filterwarnings("ignore:The model had to guess")
+
+
+def named(utility, names, n_pairs=2_000, **options):
+    X, y = pairs_of(utility, n_pairs, len(names), **options)
+    return pd.DataFrame(X, columns=[name + end for end in ("_a", "_b") for name in names]), y
+
+
+def fitted(utility, *names, monotonic="auto", **options):
+    return PreferenceClassifier(monotonic=monotonic).fit(*named(utility, names, **options))
+
+
+def assert_strict(model, options, shares=(1e-3, 0.1, 2)):
+    utility = model.utility(options)
+    for name, sign in model.directions_.items():
+        for share in shares:
+            worse = options.assign(**{name: options[name] - sign * share * options[name].std()})
+            # Utilities that are nearer than this share a rank.
+            assert (model.utility(worse) < utility - 1e-9).all(), (name, share)
+
+
+@pytest.mark.parametrize(
+    "header", ["fare", "Ticket Price", "ivt", "TRAIN_TT", "traveltime", "walk_min", "n_transfers"]
+)
+def test_a_price_a_duration_or_changes_is_a_burden(header):
+    assert is_burden(header)
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["departure_time", "layover_min", "min_legroom", "welfare", "battery_hours", "discount_price"],
+)
+def test_other_headers_are_not(header):
+    assert not is_burden(header)
+
+
+def test_a_header_holds_where_the_data_say_nothing_or_little():
+    model = fitted(lambda x: 0.03 * x[0] + x[2], "fare", "changes", "view", "colour")
+    assert model.directions_ == {"fare": -1, "changes": -1, "view": 1}
+    assert not model.overruled_
+    free = fitted(lambda x: 0.03 * x[0] + x[2], "fare", "changes", "view", monotonic=None)
+    assert free.directions_ == {}
+    assert np.diff(free.utility(pd.DataFrame({"fare": [0.1, 0.9], "changes": 0, "view": 0}))) > 0
+
+
+def test_a_dictionary_states_only_its_own_features():
+    assert fitted(lambda x: -x[0] - x[1], "fare", "time", monotonic={"time": -1}).directions_ == {
+        "time": -1
+    }
+
+
+@pytest.mark.parametrize(("name", "size"), [("wait", 0.7), ("price", 4), ("colour", 0.7)])
+def test_an_optimum_survives_whatever_its_column_is_called(name, size):
+    model = fitted(lambda x: -size * (x[0] - 0.5) ** 2 - x[1], name, "time", n_pairs=4_000)
+    assert model.directions_ == {"time": -1}
+    assert model.overruled_ == [name] * (name != "colour")
+    assert model.utility(pd.DataFrame({name: [0.05, 0.5, 0.95], "time": 0.5})).argmax() == 1
+
+
+def test_a_clear_trend_with_a_turn_in_it_is_not_held():
+    assert fitted(lambda x: -((x[0] - 0.25) ** 2) + x[1] / 3, "size", "view").directions_ == {
+        "view": 1
+    }
+
+
+def test_a_departure_time_has_no_direction():
+    assert fitted(lambda x: -x[0] - x[1], "departure_time", "cost").directions_ == {"cost": -1}
+
+
+def test_a_liking_that_people_do_not_share_is_not_held():
+    rng = np.random.default_rng(0)
+    X, _ = named(lambda x: x[0], ["sea", "hills"], 4_000)
+    users = np.arange(len(X)) % 200
+    margins = (X["sea_a"] - X["sea_b"]) * rng.normal(4, 4, 200)[users]
+    margins += 4 * (X["hills_a"] - X["hills_b"]) + rng.logistic(size=len(X))
+    model = PreferenceClassifier(user="user").fit(X.assign(user=users), margins > 0)
+    assert model.directions_ == {"hills": 1}
+
+
+INTERACTING = {
+    "product": lambda x: -(x[0] + 0.1) * (x[1] + 0.1) * (1 + x[2]),
+    "deadline": lambda x: -x[0] - x[1] / 4 - 5 * np.maximum(x[0] + x[1] - 1.2, 0) - x[2],
+    "hill": lambda x: np.exp(-4 * (x[0] ** 2 + x[1] ** 2 + (x[2] - 0.5) ** 2)),
+}
+
+
+@pytest.mark.parametrize("truth", INTERACTING)
+def test_held_features_interact_and_stay_strict(truth):
+    names, utility = ["time", "cost", "crowd"], INTERACTING[truth]
+    model = fitted(utility, *names)
+    assert {"time": -1, "cost": -1}.items() <= model.directions_.items()
+    test = named(utility, names, 5_000, noise=0, seed=1)
+    assert model.score(*test) > 0.965
+    assert len(model.model_._splitter.joint)
+    assert_strict(
+        model, pd.DataFrame(np.random.default_rng(0).uniform(-0.2, 1.2, (5_000, 3)), columns=names)
+    )
+
+
+@pytest.fixture(scope="module")
+def routes():
+    X, y = route_pairs(40, 30, 3)
+    return PreferenceClassifier(user="user").fit(X, y), side(X)
+
+
+@settings(max_examples=10, deadline=None, derandomize=True)
+@given(st.integers(0, 1_000))
+def test_no_tastes_can_break_the_promise(routes, seed):
+    model, options = routes
+    rng, fit = np.random.default_rng(seed), model.model_
+    encoded = model.reader_.options(options)
+    tastes = 5 * rng.normal(size=(len(options), len(fit.directions)))
+    for each in fit.monotone.directions:
+        worse = encoded.copy()
+        worse[each.variable] -= each.sign * 10 ** rng.uniform(-4, 0, len(options))
+        assert (fit.assess(worse, tastes)[0] < fit.assess(encoded, tastes)[0]).all()
+
+
+def test_directions_are_saved_and_reported(tmp_path):
+    X, y = named(lambda x: -x[0] + x[1] + x[2], ["fare", "view", "scenic_minutes"], 500)
+    save(PreferenceClassifier().fit(X, y), tmp_path / "model.skops")
+    model = load(tmp_path / "model.skops")
+    assert model.directions_ == {"fare": -1, "view": 1, "scenic_minutes": 1}
+    preference_report(model, X).save(tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text()
+    assert "More is always worse: fare." in page
+    assert "The data deny that more is always worse: scenic_minutes." in page
+
+
+def test_one_person_may_reverse_a_direction_that_only_the_data_showed():
+    model = fitted(lambda x: -x[0] + x[1], "fare", "view", n_pairs=300, noise=1)
+    options = pd.DataFrame(np.random.default_rng(0).random((40, 2)), columns=["fare", "view"])
+    elicitor, contrary = Elicitor(options, model), options["fare"] - options["view"]
+    for _ in range(25):
+        a, b = elicitor.ask()
+        elicitor.tell(a, b, 1 if contrary[a] > contrary[b] else -1)
+    plain, dearer, scenic = elicitor.utility(pd.DataFrame({"fare": [0, 1, 0], "view": [0, 0, 1]}))
+    assert scenic < dearer < plain
+
+
+@pytest.mark.parametrize(
+    ("name", "features"),
+    [("swiss_route", ["time", "cost", "changes"]), ("yogurt", ["price"]), ("cracker", ["price"])],
+)
+def test_no_worse_copy_of_a_real_option_scores_as_high(reference_data, name, features):
+    log = pd.read_csv(reference_data / f"choices/{name}.csv")
+    pairs = pairs_from_choices(log, user="user", option="option")
+    model = PreferenceClassifier(user="user").fit(*pairs)
+    assert [model.directions_[feature] for feature in features] == [-1] * len(features)
+    assert_strict(model, pd.concat([log, log.assign(user=None)], ignore_index=True))
