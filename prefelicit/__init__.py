@@ -14,7 +14,7 @@ if TYPE_CHECKING:
         make_utility,
         thurstone_noise,
     )
-    from prefelicit.elicitation import Elicitor
+    from prefelicit.elicitation import Elicitor, Study
     from prefelicit.evaluation.metrics import kendall_distance, kendall_scorer
     from prefelicit.evaluation.new_log import evaluate
     from prefelicit.evaluation.splitters import KnownUserSplit, NewUserSplit
@@ -44,6 +44,7 @@ _HOMES = {
     "PolynomialBasis": "bases.named",
     "PreferenceClassifier": "preference",
     "SplineBasis": "bases.named",
+    "Study": "elicitation",
     "as_grades": "tables.outcomes",
     "choices_from_wide": "tables.wide",
     "evaluate": "evaluation.new_log",
@@ -74,6 +75,7 @@ __all__ = [
     "PolynomialBasis",
     "PreferenceClassifier",
     "SplineBasis",
+    "Study",
     "as_grades",
     "choices_from_wide",
     "evaluate",

@@ -1,7 +1,6 @@
 """The elicitor: ask, be told, and rank."""
 
 import warnings
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -14,12 +13,12 @@ from prefelicit.core.ranks import rank_in_groups
 from prefelicit.core.threads import block_threads, row_blocks
 from prefelicit.elicitation import priors
 from prefelicit.elicitation.functions import Functions
+from prefelicit.elicitation.grades import read_grade
 from prefelicit.elicitation.options import Catalogue, as_table
 from prefelicit.elicitation.posterior import Evidence, WeightPosterior, infer
 from prefelicit.elicitation.questions import Beliefs, chances_of_best, doubts, gains
 from prefelicit.elicitation.start import Start
 
-MAX_GRADE = 10
 # Each question looks at a sample of the options. Among them, it weighs every pair of a few
 # typical ones and the most doubtful.
 _N_SAMPLED, _N_TYPICAL, _N_DOUBTFUL = 2_000, 120, 180
@@ -113,7 +112,7 @@ class Elicitor:
         first, second = self._catalogue.position(a), self._catalogue.position(b)
         if first == second:
             raise ValueError(f"a and b are both {a!r}. An answer compares two options.")
-        self._told.append((first, second, _level(grade)))
+        self._told.append((first, second, read_grade(grade)))
         self._fitted = None
 
     def skip(self, a: Any, b: Any) -> None:
@@ -247,16 +246,3 @@ def _array_columns(model: Any) -> list[str]:
     """Return the names that a preference model gives to the columns of a plain array."""
     reader = getattr(getattr(model, "best_estimator_", model), "reader_", None)
     return list(dict.fromkeys(reader.layout.twins + reader.layout.context)) if reader else []
-
-
-def _level(grade: Any) -> int | None:
-    if grade is None or grade is pd.NA:
-        return None
-    if isinstance(grade, bool | np.bool_):
-        return 1 if grade else -1
-    if not (isinstance(grade, Real) and abs(float(grade)) <= MAX_GRADE and grade % 1 == 0):
-        raise ValueError(
-            f"A grade is a whole number from -{MAX_GRADE} to {MAX_GRADE}, where positive prefers "
-            f"a and 0 is a tie, or None for a skip; not {grade!r}."
-        )
-    return int(float(grade))

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from prefelicit.elicitation.elicitor import MAX_GRADE, Elicitor
+from prefelicit.elicitation.elicitor import Elicitor
 from prefelicit.elicitation.functions import CURVES, LINES, PRODUCTS, Functions
+from prefelicit.elicitation.grades import MAX_GRADE
 from prefelicit.elicitation.options import Catalogue, _spellings
 from prefelicit.elicitation.posterior import WeightPosterior
 from prefelicit.elicitation.priors import OWN, TASTES, Hypotheses
