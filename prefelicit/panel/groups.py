@@ -18,7 +18,7 @@ from prefelicit.panel.jury import Jury
 
 
 @dataclass(frozen=True)
-class Groups:
+class Subjuries:
     """The group of each project and of each expert: 0 for the one with most projects, and so on."""
 
     projects: Ints
@@ -32,7 +32,7 @@ class Groups:
         )
 
 
-def find_groups(jury: Jury) -> Groups | None:
+def find_groups(jury: Jury) -> Subjuries | None:
     """Return the groups, or None if there is one. An expert with one constant score links none."""
     rows = np.isnan(find_constants(jury))[jury.expert]
     if not rows.any():
@@ -45,10 +45,10 @@ def find_groups(jury: Jury) -> Groups | None:
     is_alone = np.bincount(labels)[labels] == 1
     sizes = np.bincount(labels[:n], ~is_alone[:n], labels.max() + 1)
     groups = np.argsort(np.argsort(-sizes, kind="stable"))[labels] * ~is_alone
-    return Groups(groups[:n], groups[n:]) if groups.any() else None
+    return Subjuries(groups[:n], groups[n:]) if groups.any() else None
 
 
-def widened(estimates: Estimates, jury: Jury, groups: Groups) -> Estimates:
+def widened(estimates: Estimates, jury: Jury, groups: Subjuries) -> Estimates:
     """Add the mean squared error under two equally likely truths: equal juries, or equal groups."""
     leniency = _group_leads(estimates.offsets[0], groups.experts)
     merit = _group_leads(estimates.projects[0], groups.projects)

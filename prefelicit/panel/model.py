@@ -18,7 +18,7 @@ from prefelicit.core.arrays import Floats
 from prefelicit.panel.constants import fit_without_constants
 from prefelicit.panel.correlation import level_correlation
 from prefelicit.panel.estimates import Fit
-from prefelicit.panel.groups import Groups, find_groups, widened
+from prefelicit.panel.groups import Subjuries, find_groups, widened
 from prefelicit.panel.joint_map import fit_joint_map
 from prefelicit.panel.jury import Jury
 from prefelicit.panel.posterior import fit_posterior
@@ -107,7 +107,7 @@ class ExpertPanelModel(RegressorMixin, BaseEstimator):
             self._fit = self._fit_map(jury, scale, means)
         else:
             self._fit = fit_without_constants(jury, lambda rest: fit_posterior(rest, self.max_iter))
-        self._groups: Groups | None = find_groups(jury)
+        self._groups: Subjuries | None = find_groups(jury)
         if self._groups is not None:
             self._fit = replace(
                 self._fit, estimates=widened(self._fit.estimates, jury, self._groups)

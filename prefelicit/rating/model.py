@@ -119,7 +119,7 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
             )
         self._fit(data, width, bool if np.asarray(y).dtype == bool else int)
         self._name_features(X.columns if isinstance(X, pd.DataFrame) else [None])
-        self.classes_ = as_recoded(self.classes_, y, self.scale)
+        self.classes_: np.ndarray = as_recoded(self.classes_, y, self.scale)
         refuse_recoded(self, X, y)
         return self
 

@@ -16,6 +16,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from prefelicit.core.arrays import Floats
+from prefelicit.core.linalg import Cholesky
 from prefelicit.core.links import Link
 from prefelicit.core.newton import Mode, Objective, find_mode
 from prefelicit.rating.design import ItemDesign
@@ -76,7 +77,7 @@ def _add_trend(
     mode = find_mode(objective, np.pad(coef, (0, len(modes.rates))), tol=1e-3)
     gram, ridge = _trend_blocks(wide, mode, width**-2)
     information = gram - gram @ np.linalg.solve(gram + ridge, gram)
-    covariance = np.linalg.inv(information + np.eye(len(gram)))
+    covariance = Cholesky(information + np.eye(len(gram))).inverse()
     scales, least = learn_scales(modes, wide.trend, mode.coef[start:], covariance, unit)
     coef = np.concatenate([mode.coef[:start], mode.coef[start:] / scales])
     return (

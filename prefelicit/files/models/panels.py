@@ -11,7 +11,7 @@ from prefelicit.panel.estimates import (
     MarkPredictor,
     SmoothPredictor,
 )
-from prefelicit.panel.groups import Groups
+from prefelicit.panel.groups import Subjuries
 from prefelicit.panel.scale import Scale
 from prefelicit.panel.table import Ids
 
@@ -90,7 +90,7 @@ def read(model: ExpertPanelModel, state: State) -> None:
     model._groups = None
     if "groups" in state.fields:
         groups = state.part("groups")
-        model._groups = Groups(
+        model._groups = Subjuries(
             groups.indices("projects", n_projects, n_projects),
             groups.indices("experts", n_projects, n_experts),
         )
