@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-pytest_plugins = ["tests.tracking_fixtures"]
+pytest_plugins = ["tests.service_fixtures", "tests.tracking_fixtures"]
 
 settings.register_profile(
     "seeded",

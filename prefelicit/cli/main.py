@@ -18,7 +18,7 @@ from prefelicit import __version__
 from prefelicit.cli.output import as_flag, plain, say
 from prefelicit.tables.errors import InputError
 
-COMMANDS = ("train", "rank", "evaluate", "rate", "panel", "ask")
+COMMANDS = ("train", "rank", "evaluate", "serve", "rate", "panel", "ask", "survey")
 INTERRUPTED = 130  # what shells report for Ctrl-C
 
 

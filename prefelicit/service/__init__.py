@@ -1,0 +1,1 @@
+"""The answer store and the HTTP API. Nothing is imported here, so that commands start quickly."""
