@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import warnings
 from io import BytesIO
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -18,22 +20,50 @@ from prefelicit.cli.inputs import (
     tell_of_new_levels,
 )
 from prefelicit.cli.output import print_table, say
-from prefelicit.tables.errors import Setting
+from prefelicit.tables.errors import InputError, Setting
 from prefelicit.tables.wording import first_few
 
 if TYPE_CHECKING:
     import pandas as pd
 
+    from prefelicit.routes.legs import Route
     from prefelicit.tables.wide_options import WideOptions
 
 _RESULTS = ("utility", "rank", "probability")
+_JSON_HEAD = 1_024
+
+
+def _named_values(
+    ctx: click.Context, option: click.Parameter, values: tuple[str, ...]
+) -> dict[str, str | None]:
+    parts = [value.partition("=") for value in values]
+    if not all(name.strip() and sign for name, sign, _ in parts):
+        raise click.BadParameter("give a name and its value, as in weather=rain.")
+    return {name.strip(): value.strip() or None for name, _, value in parts}
 
 
 @click.command()
 @click.argument("model_path", metavar="MODEL", type=click.Path(dir_okay=False))
 @click.argument("options", type=TABLE)
 @click.option("--query", metavar="COLUMN", help="Rank within each value of this column.")
-@click.option("--user", metavar="COLUMN", help="Who is asking, if not named as in training.")
+@click.option(
+    "--user",
+    metavar="COLUMN|ID",
+    help="Who is asking: a column not named as in training, or an id for a router's answer.",
+)
+@click.option(
+    "--context",
+    metavar="NAME=VALUE",
+    multiple=True,
+    callback=_named_values,
+    help="The context of every option, such as weather=rain. May be repeated.",
+)
+@click.option(
+    "--max-overlap",
+    type=click.FloatRange(0, 1),
+    metavar="SHARE",
+    help="Put last the routes that share more than this, such as 0.8, with a better one.",
+)
 @click.option("--available", metavar="COLUMN", help="0 or no where an option is not offered.")
 @list_option("--alternatives", "Several options in a row: their names, if not found.", "NAME,...")
 @click.option(
@@ -47,6 +77,8 @@ def command(
     options: str,
     query: str | None,
     user: str | None,
+    context: dict[str, str | None],
+    max_overlap: float | None,
     available: str | None,
     alternatives: list[str],
     strict: bool,
@@ -59,9 +91,13 @@ def command(
     rows are printed with their `utility`, their `rank`, where 1 is the best, and their
     `probability` of being chosen. A row that holds several options, as time_car and time_bus
     do, is a query of its own, and each of its options is printed as a row.
+
+    OPTIONS may also be the JSON answer of OpenTripPlanner, MOTIS, Valhalla or OSRM.
     """
     import pandas as pd
 
+    from prefelicit.routes import diversify, route_overlaps, route_table
+    from prefelicit.routes.traveller import for_traveller
     from prefelicit.tables.headers import match_headers
     from prefelicit.tables.roles import find_roles, suggested_columns
 
@@ -72,7 +108,21 @@ def command(
         "text": [*filter(None, [query, user or model.user]), *model.categories_],
         "used": [*model.features_, *model.context_],
     }
-    table, wide = _read_options(options, model, reading, alternatives)
+    piped = _read_pipe(options)
+    if (routes := _read_router_answer(options, piped, model.features_)) is not None:
+        table, wide = for_traveller(route_table(routes), model, user, context), None
+        table.index, user = pd.RangeIndex(1, len(table) + 1, name="route"), None
+        if not routes:
+            say("The router found no route.")
+            print_table(table.assign(**dict.fromkeys(_RESULTS)))
+            return
+    elif max_overlap is not None:
+        raise InputError(
+            Setting("max_overlap"), f" needs a router's answer, but {options} is a table."
+        )
+    else:
+        table, wide = _read_options(options, piped, model, reading, alternatives)
+        table = for_traveller(table, model, None, context) if context else table
     labels = table.index
     if wide:
         table, label = wide.one_a_row(table, model.features_, available, say)
@@ -87,10 +137,19 @@ def command(
     with naming_rows(table):
         ranked = model.rank(known, **settings, guesses="refuse" if strict else "warn")
     results = ranked[list(_RESULTS)].reset_index(drop=True)
+    if routes and max_overlap is not None:
+        results["rank"] = diversify(results["utility"], route_overlaps(routes), max_overlap)
     if explain:
-        against = "against" if wide else "against_row"
+        against = "against" if wide else "against_route" if routes else "against_row"
         results = results.join(_parts(model, known.set_axis(labels), against, settings))
-    _tell_of_new_users(model, known)
+    if routes and model.user is not None and model.user not in known:
+        say(
+            "The ranking follows the population's tastes. For a person's, add ",
+            Setting("user", "ID"),
+            ".",
+        )
+    else:
+        _tell_of_new_users(model, known)
     tell_of_new_levels(model, known)
     # Replace the results of an earlier ranking, but keep such columns if they are inputs.
     read = match_headers(table.columns, [*reading["used"], *reading["text"]]).values()
@@ -99,13 +158,43 @@ def command(
     print_table(rows.reset_index(drop=True).join(results))
 
 
+def _read_pipe(path: str) -> bytes | None:
+    """Return the contents of an input that can be read only once."""
+    if path == "-" or Path(path).is_fifo():
+        with click.open_file(path, "rb") as pipe:
+            return pipe.read()
+    return None
+
+
+def _read_router_answer(path: str, piped: bytes | None, features: list[str]) -> list[Route] | None:
+    """Return the routes, or None if the input is a table."""
+    from prefelicit.routes.reading import is_router_answer, parse_routes
+    from prefelicit.tables.headers import match_headers
+
+    with Path(path).open("rb") if piped is None else BytesIO(piped) as file:
+        head = file.read(_JSON_HEAD)
+        if not head.decode(json.detect_encoding(head), "ignore").lstrip().startswith("{"):
+            return None
+        try:
+            answer = json.loads(head + file.read())
+        except ValueError:
+            return None  # JSON Lines, or else the table's reader says where the fault is
+    # A table's records may be wrapped under any key, such as "itineraries".
+    records = [value[0] for value in answer.values() if isinstance(value, list) and value]
+    is_table = any(
+        isinstance(each, dict)
+        and "legs" not in each
+        and len(match_headers(each, features)) == len(features)
+        for each in records
+    )
+    return parse_routes(answer) if is_router_answer(answer) and not is_table else None
+
+
 def _read_options(
-    path: str, model: Any, reading: dict[str, Any], alternatives: list[str]
+    path: str, piped: bytes | None, model: Any, reading: dict[str, Any], alternatives: list[str]
 ) -> tuple[pd.DataFrame, WideOptions | None]:
     """Return the table, and its layout if each row holds several options."""
     from prefelicit.tables.wide_options import WideOptions
-
-    piped = click.open_file("-", "rb").read() if path == "-" else None
 
     def read(settings: dict[str, Any]) -> pd.DataFrame:
         source = path if piped is None else BytesIO(piped)

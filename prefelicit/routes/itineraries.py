@@ -62,7 +62,8 @@ def _time(leg: Json, plain: str, nested: str) -> datetime | None:
     """Return the time that is expected, or else the timetable's."""
     if time := moment(leg, plain):
         return time
-    times = child(leg, nested)
+    if not isinstance(times := leg.get(nested), dict):
+        return moment(leg, nested)  # a client's alias of the plain field
     return moment(child(times, "estimated"), "time") or moment(times, "scheduledTime")
 
 

@@ -68,6 +68,8 @@ class Route:
         # Most versions of OpenTripPlanner count cycling and driving in their walking time.
         if self.walking is not None and all(leg.mode == WALK for leg in street):
             return self.walking
+        if all(leg.mode == WALK for leg in self.legs):
+            return self.total_seconds()
         return total(leg.seconds for leg in street if leg.mode == WALK)
 
     def waiting_seconds(self) -> float | None:

@@ -13,6 +13,7 @@ from prefelicit.routes.fields import (
     moment,
     number,
     objects,
+    reported,
     text,
 )
 from prefelicit.routes.geometry import Polyline, polyline, polyline_near
@@ -28,10 +29,12 @@ def recognises(answer: Json) -> bool:
     match answer:
         case {"direct": list()} | {"itineraries": [{"legs": [{"scheduledStartTime": _}, *_]}, *_]}:
             return True
-    return False
+    return isinstance(answer.get("error"), str)
 
 
 def read(answer: Json) -> list[Route]:
+    if error := text(answer, "error"):
+        raise reported("The router", error)  # MOTIS's form of error, but also many a proxy's
     routes = [_route(each, name) for name in _LISTS for each in children(answer, name)]
     # A walk within a station has neither a distance nor a line, and is short enough to be straight.
     measure_legs(leg for route in routes for leg in route.legs if leg.mode == WALK)

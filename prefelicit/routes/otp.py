@@ -16,6 +16,7 @@ from prefelicit.routes.fields import (
     items,
     moment,
     number,
+    objects,
     reported,
     text,
 )
@@ -28,7 +29,8 @@ NAME = "OpenTripPlanner"
 
 _DEEPEST_PLAN = 4
 _LISTS = ("itineraries", "edges")
-_ITINERARY_FIELDS = ("legs", "duration", "startTime", "start", "walkTime", "numberOfTransfers")
+_TIMES = ("duration", "start", "end", "startTime", "endTime", "walkTime", "waitingTime")
+_ITINERARY_FIELDS = ("legs", *_TIMES, "walkDistance", "numberOfTransfers", "generalizedCost")
 # These say that a sound request has no connection; the others, that the request is at fault.
 _NO_CONNECTION = {
     "NO_STOPS_IN_RANGE",
@@ -50,7 +52,7 @@ def recognises(answer: Json) -> bool:
 
 def read(answer: Json) -> list[Route]:
     plans = list(_plans(answer))
-    routes = [_route(each, name) for name, _, itineraries in plans for each in itineraries]
+    routes = [_route(each, name) for name, _, nodes in plans for each in objects(nodes, name)]
     # Beside routes, an error concerns a field, which is then a gap, or one mode of several.
     if not routes:
         _raise_errors(answer, [plan for _, plan, _ in plans])
@@ -64,7 +66,7 @@ def _plans(parent: Json, name: str = "plan", depth: int = 0) -> Iterator[tuple[s
             nodes = [each.get("node", each) if isinstance(each, dict) else each for each in value]
             nodes = [node for node in nodes if node is not None]
             fields = _ITINERARY_FIELDS if key in _LISTS else ("legs",)
-            if (nodes or key in _LISTS) and all(_has_any(node, fields) for node in nodes):
+            if any(_has_any(node, fields) for node in nodes) or (key in _LISTS and not nodes):
                 yield name, parent, nodes
                 return
     if field(parent, "routingErrors") is not None and not any(map(parent.get, _LISTS)):

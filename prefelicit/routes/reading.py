@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from prefelicit.routes import motis, osrm, otp, valhalla
-from prefelicit.routes.fields import RouterAnswerError, reported
+from prefelicit.routes.fields import RouterAnswerError
 from prefelicit.routes.geometry import Polyline
 from prefelicit.routes.legs import Route, measure_legs
 from prefelicit.routes.table import route_table
@@ -51,20 +51,23 @@ def load_routes(answer: Any) -> list[Route]:
 
 def parse_routes(answer: Any) -> list[Route]:
     """Return the routes of parsed JSON. This opens no file, so it can take a request's body."""
-    if router := find_router(answer):
-        routes = router.read(answer)
-        measure_legs(leg for each in routes for leg in each.legs if isinstance(leg.shape, Polyline))
-        _keep_one_currency(routes)
-        return routes
-    if isinstance(answer, dict) and isinstance(answer.get("error"), str):
-        raise reported("The router", answer["error"])
-    raise RouterAnswerError(
-        "This is no answer of OpenTripPlanner (REST, plan or planConnection), MOTIS, Valhalla or "
-        "OSRM. Give the whole JSON object that the router sent."
-    )
+    if (router := _find_router(answer)) is None:
+        raise RouterAnswerError(
+            "This is no answer of OpenTripPlanner (REST, plan or planConnection), MOTIS, Valhalla "
+            "or OSRM. Give the whole JSON object that the router sent."
+        )
+    routes = router.read(answer)
+    measure_legs(leg for each in routes for leg in each.legs if isinstance(leg.shape, Polyline))
+    _keep_one_currency(routes)
+    return routes
 
 
-def find_router(answer: Any) -> ModuleType | None:
+def is_router_answer(answer: Any) -> bool:
+    """Whether parsed JSON has the form of a router's answer, or of its error."""
+    return _find_router(answer) is not None
+
+
+def _find_router(answer: Any) -> ModuleType | None:
     if not isinstance(answer, dict):
         return None
     return next((router for router in _ROUTERS if router.recognises(answer)), None)

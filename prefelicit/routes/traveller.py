@@ -19,8 +19,9 @@ def for_traveller(
     if unknown := [key for key in given if key not in keys.values()]:
         known = f"It has {', '.join(model.context_)}." if model.context_ else "It has none."
         raise InputError(f"The model has no context {unknown[0]!r}. {known}", column=unknown[0])
-    columns = {name: None for name in model.context_ if name not in options}
-    columns |= {name: given[key] for name, key in keys.items()}
+    headers = match_headers(options.columns, model.context_)
+    columns = {name: None for name in model.context_ if name not in headers}
+    columns |= {headers.get(name, name): given[key] for name, key in keys.items()}
     if user is not None and model.user is not None:
         columns[model.user] = user
     return options.assign(**columns)
