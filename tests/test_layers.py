@@ -64,7 +64,8 @@ def test_the_estimators_do_not_import_mlflow():
 def test_the_api_page_lists_every_public_name():
     page = (ROOT / "docs/api.md").read_text(encoding="utf-8")
     names = set(prefelicit.__all__)
-    for package in ("rating", "scaling", "panel", "reports", "tracking", "files", "experiment"):
+    families = "rating", "scaling", "panel"
+    for package in (*families, "routes", "reports", "tracking", "files", "experiment"):
         names |= set(__import__(f"prefelicit.{package}", fromlist=["__all__"]).__all__)
     assert [name for name in sorted(names) if f"`{name}`" not in page] == []
 

@@ -1,6 +1,7 @@
 """Routes as a table of options, in the units of the demo's log."""
 
 import math
+from collections.abc import Callable, Iterable
 from datetime import datetime
 from typing import Any
 
@@ -9,28 +10,40 @@ import pandas as pd
 
 from prefelicit.routes.legs import Route
 from prefelicit.routes.overlap import largest_overlaps, route_overlaps
+from prefelicit.tables.headers import match_headers
 
-_LABELS = ("currency", "mode", "lines", "departure", "arrival", "source")
+_NUMBERS: dict[str, Callable[[Route], float]] = {
+    "time": lambda route: _in_units(route.total_seconds(), 60),
+    "walk": lambda route: _in_units(route.walking_seconds(), 60),
+    "wait": lambda route: _in_units(route.waiting_seconds(), 60),
+    "changes": lambda route: _in_units(route.changes(), 1),
+    "distance": lambda route: _in_units(route.total_metres(), 1000),
+    "cost": lambda route: round(float(route.fare.price), 6) if route.fare else math.nan,
+    "turns": lambda route: _in_units(route.turns, 1),
+}
+_LABELS: dict[str, Callable[[Route], str | None]] = {
+    "currency": lambda route: route.fare.currency if route.fare else None,
+    "mode": Route.main_mode,
+    "lines": lambda route: _lines(route),
+    "departure": lambda route: _as_text(route.departure()),
+    "arrival": lambda route: _as_text(route.arrival()),
+    "source": lambda route: route.source,
+}
+_COLUMNS = (*_NUMBERS, "overlap", *_LABELS)
 
 
-def route_columns(routes: list[Route]) -> dict[str, list[Any]]:
-    """Return the columns of `read_routes` as lists. A gap is NaN in numbers, and None in text."""
-    return {
-        "time": [_in_units(route.total_seconds(), 60) for route in routes],
-        "walk": [_in_units(route.walking_seconds(), 60) for route in routes],
-        "wait": [_in_units(route.waiting_seconds(), 60) for route in routes],
-        "changes": [_in_units(route.changes(), 1) for route in routes],
-        "distance": [_in_units(route.total_metres(), 1000) for route in routes],
-        "cost": [round(float(route.fare.price), 6) if route.fare else math.nan for route in routes],
-        "turns": [_in_units(route.turns, 1) for route in routes],
-        "overlap": largest_overlaps(route_overlaps(routes)).tolist(),
-        "currency": [route.fare.currency if route.fare else None for route in routes],
-        "mode": [route.main_mode() for route in routes],
-        "lines": [_lines(route) for route in routes],
-        "departure": [_as_text(route.departure()) for route in routes],
-        "arrival": [_as_text(route.arrival()) for route in routes],
-        "source": [route.source for route in routes],
-    }
+def route_columns(routes: list[Route], names: Iterable[str] = _COLUMNS) -> dict[str, list[Any]]:
+    """Return the columns of `read_routes` as lists. A gap is NaN in numbers, and None in text.
+
+    Only those among `names` are computed, which spares a service the geometry of `overlap`.
+    """
+    columns: dict[str, list[Any]] = {}
+    for name in match_headers(_COLUMNS, list(names)).values():
+        if name == "overlap":
+            columns[name] = largest_overlaps(route_overlaps(routes)).tolist()
+        else:
+            columns[name] = list(map(_NUMBERS.get(name) or _LABELS[name], routes))
+    return columns
 
 
 def route_table(routes: list[Route]) -> pd.DataFrame:

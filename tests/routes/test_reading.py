@@ -84,6 +84,10 @@ def test_what_cannot_be_derived_is_a_gap(itinerary, expected):
     assert_totals(plan(itinerary), expected)
 
 
+def test_only_the_columns_asked_for_are_computed():
+    assert route_columns(parse_routes(plan(LEGS)), ["Time", "headway"]) == {"time": [40]}
+
+
 def test_several_plans_follow_one_another():
     plans = {"fast": plan(LEGS), "none": plan(), "slow": plan(LEGS[:1], LEGS[:2])}
     table = read_routes({"data": {name: each["data"]["plan"] for name, each in plans.items()}})
