@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,7 +21,9 @@ from prefelicit.cli.output import print_table, say
 from prefelicit.tables.errors import Setting
 
 if TYPE_CHECKING:
+    from prefelicit.experiment.training.config import TrainConfig
     from prefelicit.experiment.training.steps import Training
+    from prefelicit.service.retraining import StoredLog
     from prefelicit.tables.logs import TrainingLog
 
 _CLEAR_FREEDOM = 0.5
@@ -43,6 +46,7 @@ def _directions(ctx: click.Context, option: click.Parameter, values: tuple[str, 
 @click.option("--report", metavar="FILE.html", help="Also write a page of what the model learned.")
 @click.option("--price", metavar="FEATURE", help="What the report counts trade-offs in.")
 @click.option("--config", "path", type=Path, metavar="FILE", help="YAML settings; flags win.")
+@click.option("--store", metavar="URL", help="Also learn from the answers that `serve` stored.")
 @log_options
 @click.option("--position", metavar="COLUMN", help="Each option's place in the list shown.")
 @click.option("--time", metavar="COLUMN", help="When it was asked; the latest queries are tested.")
@@ -75,22 +79,21 @@ def command(path: Path | None, **flags: Any) -> None:
     One row per option:      train trips.csv --query trip --chosen taken --out m.skops
     One row per comparison:  train survey.csv --outcome choice --user ID --out m.skops
     One row per query:       train modes.csv --outcome CHOICE --alternatives 1=BUS,2=CAR ...
+    With served choices:     train trips.csv --user ID --store prefelicit.db --out m.skops
     Settings in a file:      train --config configs/routes.yaml
     """
     from prefelicit.experiment.training.config import configure
     from prefelicit.experiment.training.steps import train
     from prefelicit.files import save
-    from prefelicit.tables.logs import read_log
 
     config = configure(path, flags)
     config.text = (*config.text, *take_text_flags())
     if flags["dimension"] and {each.basis for each in config.candidates()} <= {"auto", "linear"}:
         raise ValueError("--dimension needs --basis polynomial, fourier, haar or spline.")
-    log = read_log(read_input(config.data, **config.reading()), config.columns(), say)
-    say(f"Read {len(log.comparisons):,} comparisons from {config.data}:")
-    _tell_columns(log)
-
+    log, stored = _read(config)
     training = train(log, config, say)
+    if stored:
+        stored.mark(training.model)
     if training.test.searched:
         _tell_search(training)
     save(training.model, config.out)
@@ -109,6 +112,28 @@ def command(path: Path | None, **flags: Any) -> None:
             _track(training, report)
     if training.failure or (config.report and not report):
         raise SystemExit(1)
+
+
+def _read(config: TrainConfig) -> tuple[TrainingLog, StoredLog | None]:
+    from prefelicit.tables.logs import read_log
+
+    log = None
+    if config.data:
+        log = read_log(read_input(config.data, **config.reading()), config.columns(), say)
+        say(f"Read {len(log.comparisons):,} comparisons from {config.data}:")
+        _tell_columns(log)
+        if not config.store:
+            return log, None
+    from prefelicit.service.retraining import read_store
+    from prefelicit.service.store import Store
+
+    with closing(Store.open(config.store or "", create=False)) as store:
+        stored = read_store(store, log, config.columns(), say)
+    if log is None:
+        _tell_columns(stored.log)
+    elif log.user is None:
+        say("Warning: Without ", Setting("user"), ", the model has no personal tastes to serve.")
+    return stored.log, stored
 
 
 def _tell_columns(log: TrainingLog) -> None:

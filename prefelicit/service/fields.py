@@ -80,6 +80,12 @@ class SlateReader:
         """Check context of which any part may be left out, as beside a router's answer."""
         return dict.fromkeys(self.context) | _checked(context, self._context_keys, "context")
 
+    def respell(self, cells: Cells) -> Cells:
+        """Return the stored cells that this model knows. An earlier one may have named them."""
+        if cells.keys() <= self._option_keys.keys():
+            return cells
+        return {name: cells[key] for name, key in match_headers(cells, self._option_keys).items()}
+
     def encode(self, options: list[Cells], context: Cells) -> EncodedSlate:
         """Encode checked or stored values. A key that is absent is a gap."""
         columns = _JsonColumns(self.variables, options, context)

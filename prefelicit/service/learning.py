@@ -6,7 +6,7 @@ die at any moment, and any model may be swapped in: whoever next needs a belief 
 
 import hashlib
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -135,8 +135,10 @@ class Learner:
 
     def _learn(self, data: bytes, code: int, answer: Answer) -> bytes:
         """Return the belief after an answer. One that this model cannot read changes nothing."""
-        if all(cells.keys().isdisjoint(self.reader.features) for cells in answer.options):
+        *options, context = map(self.reader.respell, [*answer.options, answer.context])
+        if set().union(*options).isdisjoint(self.reader.features):
             return data
+        answer = replace(answer, options=options, context=context)
         try:
             belief = self._fitted.learn(self._belief(data, code), self._pairs(answer))[0]
         except (FieldError, np.linalg.LinAlgError):

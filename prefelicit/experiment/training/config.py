@@ -49,7 +49,8 @@ class ModelSettings(pydantic.BaseModel):
 class TrainConfig(RunSettings):
     """Every setting of `prefelicit train`; docs/training.md explains each."""
 
-    data: Path
+    data: Path | None = None
+    store: str | None = pydantic.Field(default=None, repr=False)  # it may hold a password
     out: Path
     report: Path | None = None
     price: str | None = None
@@ -128,6 +129,11 @@ class TrainConfig(RunSettings):
         return self
 
     @property
+    def source(self) -> Path:
+        """What reports and runs call the data."""
+        return self.data or Path("store")
+
+    @property
     def varied(self) -> set[str]:
         """The settings that the grid names."""
         return {name for part in self.grid for name in part}
@@ -168,7 +174,7 @@ def configure(path: Path | None, flags: Mapping[str, Any]) -> TrainConfig:
     if isinstance(in_file := values.get("model") or {}, dict):
         values["model"] = in_file | model
     values |= given
-    if not values.get("data"):
+    if not (values.get("data") or values.get("store")):
         raise InputError(
             "Name the data, or a file of settings with ", Setting("config", "FILE"), "."
         )
@@ -177,7 +183,7 @@ def configure(path: Path | None, flags: Mapping[str, Any]) -> TrainConfig:
     config = TrainConfig.check(values)
     # A flag settles its setting, so the grid no longer varies it.
     config.grid = [{key: part[key] for key in part if key not in model} for part in config.grid]
-    config.data, config.out = config.data.expanduser(), config.out.expanduser()
+    config.data, config.out = config.data and config.data.expanduser(), config.out.expanduser()
     _check_out(config.out, Setting("out"), "model.skops", inputs=[config.data, path])
     if config.out.is_file() and config.out.stat().st_size and not holds_model(config.out):
         raise InputError(

@@ -19,7 +19,7 @@ _LOGGED = {
 def record(training: Training, report: Path | None) -> str:
     """Log a run with a child for each candidate, and say where it is. No rows are sent."""
     config, log, figures = training.config, training.log, training.test.figures
-    digest = _digest(config.data, log.comparisons)
+    digest = _digest(None if config.store else config.data, log.comparisons)
     params = {
         **config.model_dump(include=_LOGGED, exclude_none=True),
         **training.settings.model_dump(),
@@ -29,10 +29,10 @@ def record(training: Training, report: Path | None) -> str:
         "overruled": ", ".join(training.model.overruled_),
         "pairs": len(log.comparisons),
     }
-    with start_run(config.data.stem, config.experiment) as run:
+    with start_run(config.source.stem, config.experiment) as run:
         run.log_new(params)
         run.log(metrics=_metrics(figures))
-        run.log_dataset(config.data.name, digest)
+        run.log_dataset(config.source.name, digest)
         run.log_table("columns.csv", log.account)
         run.log_table("held_out.csv", figures)
         if report:
@@ -57,10 +57,10 @@ def _metrics(figures: pd.DataFrame) -> dict[str, float]:
     return metrics
 
 
-def _digest(path: Path, data: Comparisons) -> str:
-    if path.is_file():
+def _digest(path: Path | None, data: Comparisons) -> str:
+    if path and path.is_file():
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
-    # A pipe cannot be read twice, so hash the comparisons instead.
+    # A pipe cannot be read twice, and a store changes, so hash the comparisons instead.
     rows = pd.util.hash_pandas_object(data.options).to_numpy()
     return hashlib.sha256(rows.tobytes() + data.y.tobytes()).hexdigest()

@@ -10,7 +10,7 @@ from prefelicit.reports.preference_page import TITLE, explain
 def training_report(training: Training) -> Page:
     """Return a page of what the model believes, how well it predicts and what it was given."""
     config, log, model, test = training.config, training.log, training.model, training.test
-    page = Page(TITLE, config.data.name)
+    page = Page(TITLE, config.source.name)
     facts: dict[str, object] = {"comparisons": len(log.comparisons)}
     if log.user:
         facts["users"] = len(model.users_)
