@@ -1,7 +1,7 @@
 """Following tastes that change: Bayesian online change-point detection (Adams and MacKay 2007).
 
-Before each batch of answers, a user's tastes may be drawn anew from the population's. Each time at
-which that may last have happened is a hypothesis, with its own posterior of the tastes. A step:
+Before each batch of answers, a user's tastes may be drawn anew. Each time at which
+that may last have happened is a hypothesis, with its own posterior of the tastes. A step:
 
 1. Adds the hypothesis of a change just now.
 2. Conditions each hypothesis on the answers, and weighs it by how well it foresaw them.
@@ -27,6 +27,8 @@ from prefelicit.core.tastes import Tastes, spread_root
 from prefelicit.preference.belief import Belief
 
 _HAZARD = 1e-3  # the prior probability of a change before a batch
+# New tastes vary this many times as widely as the population's, which may all be much alike.
+_WIDTH_OF_CHANGE = 3.0
 _MOST_HYPOTHESES = 4
 # In logits. Rivals seldom come to predict, so they are spared the last sweeps.
 _TOLERANCE, _RIVALS_TOLERANCE = 1e-3, 0.1
@@ -64,7 +66,8 @@ def follow(belief: Belief, prior: Belief, batch: Batch) -> tuple[Belief, bool]:
         # Before the first answer there is nothing to change from.
         return replace(leader, log_odds=np.zeros(1)), converged
     odds_of_change = special.logit(_HAZARD) + np.logaddexp.reduce(belief.log_odds, keepdims=True)
-    rivals = Belief.joined(belief.take(slice(1, None)), replace(prior, log_odds=odds_of_change))
+    changed = Belief(odds_of_change, prior.means, _WIDTH_OF_CHANGE**2 * prior.covariances)
+    rivals = Belief.joined(belief.take(slice(1, None)), changed)
     rivals, rivals_converged = _condition(rivals, batch, _RIVALS_TOLERANCE)
     return _likeliest(Belief.joined(leader, rivals)), converged and rivals_converged
 
