@@ -9,9 +9,10 @@ from sklearn.base import BaseEstimator, TransformerMixin, clone
 from sklearn.utils import Tags, get_tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from prefelicit.tables.frames import named_table, pair_table
+from prefelicit.tables.frames import as_pandas, has_names, named_table, pair_table
 from prefelicit.tables.headers import take_columns
 from prefelicit.tables.pairs import PairLayout
+from prefelicit.tables.twin_order import refuse_misplaced_twins
 
 
 class PairDifference(TransformerMixin, BaseEstimator):
@@ -52,6 +53,11 @@ class PairDifference(TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: Any = None) -> Self:
         table = pair_table(X, self.suffixes)
         validate_data(self, X, skip_check_array=True)
+        if y is not None and not has_names(as_pandas(X)):
+            # Any coding of the answers will do, since only their order is used.
+            order = pd.factorize(np.ravel(y), sort=True)[0]
+            if len(order) == len(table):
+                refuse_misplaced_twins(table.to_numpy(), order - order.max() / 2)
         self.columns_ = list(table.columns)
         self.layout_ = PairLayout.find(table, self.suffixes)
         self.inputs_ = list(dict.fromkeys([*self.layout_.features, *self.context]))

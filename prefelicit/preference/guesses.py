@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from prefelicit.core.arrays import Floats, Mask
+from prefelicit.tables.burdens import is_burden
 from prefelicit.tables.encoding import UNSEEN, Variable
 from prefelicit.tables.errors import InputError, Part, Row, join_parts
 
@@ -44,7 +45,7 @@ class Guess:
         else:
             fault = (
                 f"value{plural} far beyond the training range of {self.low:g} to {self.high:g}, "
-                f"perhaps in another unit ({self.value:g} in "
+                f"perhaps a code or in another unit ({self.value:g} in "
             )
         return [
             f"{self.column!r} has {self.count:,} {fault}",
@@ -133,8 +134,11 @@ def _is_far(variable: Variable, scaled: Floats, known: Mask) -> Mask:
     # shows in most of the values at once.
     mean = variable.low + variable.mean * variable.span
     ratios = (variable.low + scaled * variable.span) / mean
-    positive = known & (ratios > 1e-9)
-    too_large = positive & (scaled > 1) & (ratios > _OTHER_UNIT)
+    positive, negative = known & (ratios > 1e-9), known & (ratios < -1e-9)
+    if negative.any() and is_burden(variable.column):
+        far |= negative  # a code for "unknown", which would win
+    # A rare toll is always far above its mean, which is nearly all zeros.
+    too_large = positive & (scaled > 1 + (variable.low == 0)) & (ratios > _OTHER_UNIT)
     too_small = positive & (scaled < 0) & (ratios < 1 / _OTHER_UNIT)
     for odd, among in ((too_large, positive), (too_small, known)):
         if 2 * np.count_nonzero(odd) > np.count_nonzero(among):

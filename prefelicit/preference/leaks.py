@@ -4,6 +4,7 @@ That the better value always wins is no sign of one: some people always take the
 sign is that one cell tells whether its option won, with no look at the other option.
 """
 
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -12,46 +13,84 @@ from prefelicit.core.arrays import Floats, Ints, Mask
 
 Verdict = Literal["leak", "suspect"]
 
-_LEAST_QUERIES, _LEAST_QUERIES_FOR_FLAG = 20, 100
-_LEAST_MARKED, _LEAST_FLAGGED = 0.2, 0.9
+_LEAST_QUERIES, _LEAST_QUERIES_FOR_RULE = 20, 100
+_LEAST_MARKED, _NEARLY_ALL = 0.2, 0.9
 _MOST_EXCEPTIONS = 0.01
 
 
-def judge_leak(
-    winners: Floats, losers: Floats, queries: Ints, is_category: bool, is_one_person: bool
-) -> Verdict | None:
-    """Judge one feature by its values in the decided comparisons, with NaN for a gap.
+@dataclass(frozen=True)
+class LeakJudge:
+    """Judges features by their values in the decided comparisons, with NaN for a gap.
 
     A "suspect" could also be a feature that the answers follow without exception.
     """
 
-    def count(rows: Mask) -> int:
-        return len(np.unique(queries[rows]))
+    queries: Ints
+    is_one_person: bool
 
-    def is_one_sided(marked: Mask, exceptions: Mask) -> bool:
-        return (
-            marked.mean() >= _LEAST_MARKED
-            and exceptions.sum() <= _MOST_EXCEPTIONS * marked.sum()
-            and count(marked) >= _LEAST_QUERIES
+    def number(self, winners: Floats, losers: Floats, is_burden: bool) -> Verdict | None:
+        if self._gaps_tell(winners, losers):
+            return "leak"
+        if np.isnan(losers).all() or np.isnan(winners).all():
+            return None
+        usual = np.nanmedian(losers)
+        marked, exceptions = winners > usual, np.abs(losers - usual) > 0
+        is_measured = len(np.unique(winners[marked])) > 2
+        if self._is_one_sided(marked, exceptions):
+            return "leak" if is_measured else self._rule(marked)
+        # Less of a burden is what honest choosers seek.
+        for sign in (1,) if is_burden else (1, -1):
+            if verdict := self._threshold(sign * winners, sign * losers):
+                return verdict
+        # People also linger on a few options that they then pass over.
+        is_close = marked.mean() >= _NEARLY_ALL and exceptions.mean() <= 1 - _NEARLY_ALL
+        if is_measured and is_close and self._count(marked) >= _LEAST_QUERIES_FOR_RULE:
+            return "suspect"
+        return None
+
+    def category(self, winners: Floats, losers: Floats) -> Verdict | None:
+        if self._gaps_tell(winners, losers):
+            return "leak"
+        if np.isnan(losers).all():
+            return None
+        usual = np.nanmedian(losers)
+        marked = np.abs(winners - usual) > 0
+        if self._is_one_sided(marked, np.abs(losers - usual) > 0):
+            return self._rule(marked)
+        levels, codes = np.unique([winners, losers], return_inverse=True)
+        won, lost = codes.reshape(2, -1)
+        if len(levels) * _LEAST_QUERIES > self._count(won >= 0):
+            return None  # rare levels fall on one side by chance
+        share_won = np.bincount(won, minlength=len(levels)) / np.bincount(codes.ravel())
+        return self._threshold(share_won[won], share_won[lost])
+
+    def _gaps_tell(self, winners: Floats, losers: Floats) -> bool:
+        won, lost = ~np.isnan(winners), ~np.isnan(losers)
+        # An option with no fare may always win, but then some queries lack such an option.
+        return self._is_one_sided(won, lost) or (
+            bool(won.mean() <= _MOST_EXCEPTIONS) and self._is_one_sided(lost, won)
         )
 
-    won_blank, lost_blank = np.isnan(winners), np.isnan(losers)
-    if is_one_sided(~won_blank, ~lost_blank):
-        return "leak"
-    # An option with no fare may always win, but then some queries lack such an option.
-    if won_blank.mean() >= 1 - _MOST_EXCEPTIONS and is_one_sided(~lost_blank, ~won_blank):
-        return "leak"
-    if lost_blank.all():
-        return None
-    usual = np.median(losers[~lost_blank])
-    # More time or more clicks mark a winner. Less of something is what honest choosers seek.
-    marked = ~won_blank & (winners != usual) if is_category else winners > usual
-    if is_one_sided(marked, ~lost_blank & (losers != usual)):
-        if not is_category and len(np.unique(winners[marked])) > 2:
-            return "leak"
-        is_unanimous = marked.mean() >= _LEAST_FLAGGED and count(marked) >= _LEAST_QUERIES_FOR_FLAG
-        return "leak" if is_unanimous and not is_one_person else "suspect"
-    above_all = winners > np.nanmax(losers)
-    if not is_category and above_all.mean() >= _LEAST_FLAGGED:
-        return "suspect" if count(above_all) >= _LEAST_QUERIES else None
-    return None
+    def _threshold(self, winners: Floats, losers: Floats) -> Verdict | None:
+        """Judge whether one number parts the winners, above it, from the losers of all queries."""
+        cut = np.nanquantile(winners, _MOST_EXCEPTIONS, method="lower")
+        above = winners >= cut
+        if above.mean() < _NEARLY_ALL or (n_queries := self._count(above)) < _LEAST_QUERIES:
+            return None
+        is_clean = self._count(losers >= cut) <= _MOST_EXCEPTIONS * n_queries
+        return self._rule(above) if is_clean else None
+
+    def _rule(self, marked: Mask) -> Verdict:
+        """One person may follow a rule without exception, or a few people briefly. Not a crowd."""
+        is_many = self._count(marked) >= _LEAST_QUERIES_FOR_RULE and not self.is_one_person
+        return "leak" if is_many and marked.mean() >= _NEARLY_ALL else "suspect"
+
+    def _is_one_sided(self, marked: Mask, exceptions: Mask) -> bool:
+        return bool(
+            marked.mean() >= _LEAST_MARKED
+            and exceptions.sum() <= _MOST_EXCEPTIONS * marked.sum()
+            and self._count(marked) >= _LEAST_QUERIES
+        )
+
+    def _count(self, rows: Mask) -> int:
+        return len(np.unique(self.queries[rows]))

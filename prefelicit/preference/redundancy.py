@@ -10,7 +10,7 @@ import numpy as np
 
 from prefelicit.core.arrays import Floats
 from prefelicit.core.pairs import fingerprints
-from prefelicit.tables.rounding import last_digit, rounding_error
+from prefelicit.tables.rounding import common_step, last_digit, rounding_error
 
 _SPARE_OPTIONS = 12
 _MOST_SOURCES = 12
@@ -121,8 +121,9 @@ def _follows(target: Floats, sources: Floats) -> bool:
     scales = centred.std(axis=1)
     coef = np.linalg.lstsq(centred.T / scales, target - target.mean())[0] / scales
     residuals = target - target.mean() - coef @ centred
-    digit = last_digit(target) if len(np.unique(target)) >= _LEAST_ROUNDED_VALUES else 0
+    is_rounded = len(np.unique(target)) >= _LEAST_ROUNDED_VALUES
+    digit, step = (last_digit(target), common_step(target)) if is_rounded else (0, 0)
     # Whole numbers may be exact counts, so a source is taken to be no coarser than the target.
     inherited = np.minimum(np.abs(coef) * [last_digit(row) for row in sources], digit).sum()
-    slack = _SLACK * (digit + inherited) / 2 + 1e-5 * target.std()
+    slack = _SLACK * (step + inherited) / 2 + 1e-5 * target.std()
     return bool(np.abs(residuals).max() <= slack + rounding_error(np.abs(target).max()))

@@ -10,19 +10,22 @@ import pandas as pd
 from prefelicit.core.arrays import Floats, Ints
 from prefelicit.core.pairs import fingerprints
 from prefelicit.preference.choices import option_codes
-from prefelicit.preference.leaks import judge_leak
+from prefelicit.preference.leaks import LeakJudge
 from prefelicit.preference.redundancy import find_redundant
+from prefelicit.tables.burdens import burden_kind, is_burden, is_clock_time
 from prefelicit.tables.comparisons import Comparisons
 from prefelicit.tables.encoding import GAP, Variable, encode
 from prefelicit.tables.pairs import PairLayout
 from prefelicit.tables.wording import first_few
 
-Kind = Literal["redundant", "leak", "suspect", "constant"]
+Kind = Literal["redundant", "entangled", "leak", "suspect", "constant"]
 
 _SAMPLE_ROWS = 20_000
 _MESSAGES = {
     "redundant": "{column} is left out: it follows from {sources}, so the data cannot tell their "
     "effects apart. To choose which stays, drop one yourself.",
+    "entangled": "{column} follows from {sources}, so the data cannot tell their effects apart. "
+    "All are kept; trust no slope or trade-off of theirs.",
     "leak": "{column} is left out: it gives the answer away, since its value or its gap alone "
     "shows which option won. It seems to have been recorded after the choice.",
     "suspect": "{column} may give the answer away: its value alone shows which option won. Drop it "
@@ -54,15 +57,43 @@ def unusable_features(
     faults = _leaks(features, values, data, needed)
     leaks = {fault.column for fault in faults if fault.kind == "leak"}
     numbers = [name for name, each in features.items() if not each.levels and name not in leaks]
-    redundant = find_redundant(
-        np.array([values[name].ravel() for name in numbers]),
-        [index for index, name in enumerate(numbers) if name in needed],
-    )
-    for index, sources in redundant.items():
-        faults.append(ColumnWarning(numbers[index], "redundant", [numbers[k] for k in sources]))
+    faults += _copies({name: values[name] for name in numbers}, needed)
     for fault in faults:
         warnings.warn(fault, stacklevel=4)
-    return {fault.column for fault in faults if fault.kind != "suspect"}
+    return {fault.column for fault in faults if fault.kind in ("leak", "redundant")}
+
+
+def _copies(values: dict[str, Floats], needed: Collection[str]) -> list[ColumnWarning]:
+    """Name the numbers that follow from others, in every option or within each comparison."""
+
+    def find(columns: dict[str, Floats]) -> list[tuple[str, list[str]]]:
+        names = list(columns)
+        kept = [index for index, name in enumerate(names) if name in needed]
+        found = find_redundant(np.array([*columns.values()]), kept)
+        return [(names[index], [names[k] for k in sources]) for index, sources in found.items()]
+
+    copies = find({name: sides.ravel() for name, sides in values.items()})
+    # Only differences are learned from, so the minutes behind a query's fastest route are a copy
+    # of the time. Indicators are left alone, as those of one category differ oppositely by design.
+    differences = {
+        name: sides[0] - sides[1]
+        for name, sides in values.items()
+        if name not in dict(copies) and not np.isin(sides, (0, 1)).all()
+    }
+    copies += [(name, sources) for name, sources in find(differences) if len(sources) == 1]
+    return [_settle(name, sources, needed) for name, sources in copies]
+
+
+def _settle(name: str, sources: list[str], needed: Collection[str]) -> ColumnWarning:
+    """Leave out a copy, unless a dearer or slower option would then score as high."""
+    own, kinds = burden_kind(name), {burden_kind(source) for source in sources}
+    # An hour of arrival has a curve of its own, even where it moves with the travel time.
+    is_moment = {is_clock_time(each) for each in (name, *sources)} == {True, False}
+    if (own and own not in kinds and any(kinds)) or (is_moment and len(sources) == 1):
+        return ColumnWarning(name, "entangled", sources)
+    if own and kinds == {None} and len(sources) == 1 and sources[0] not in needed:
+        return ColumnWarning(sources[0], "redundant", [name])
+    return ColumnWarning(name, "redundant", sources)
 
 
 def _whole_queries(queries: pd.Index) -> Ints:
@@ -90,10 +121,13 @@ def _leaks(
     rows, winners = rows[never_won], winners[never_won]
     if not len(rows):
         return []
-    verdicts = {}
+    judge, verdicts = LeakJudge(queries[rows], len(ids) == 1), {}
     for name, variable in features.items():
         won, lost = values[name][winners, rows], values[name][1 - winners, rows]
-        verdicts[name] = judge_leak(won, lost, queries[rows], bool(variable.levels), len(ids) == 1)
+        if variable.levels:
+            verdicts[name] = judge.category(won, lost)
+        else:
+            verdicts[name] = judge.number(won, lost, is_burden(name))
     leaves_nothing = all(verdict == "leak" for verdict in verdicts.values())
     return [
         ColumnWarning(name, "suspect" if leaves_nothing or name in needed else verdict)

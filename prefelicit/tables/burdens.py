@@ -10,12 +10,17 @@ def _any_of(words: str) -> re.Pattern[str]:
 
 
 _OF_WHAT = "travel|trip|journey|total|ride|drive|wait|walk|access|egress|ticket|fuel|park|op|inv"
-_PRICE = _any_of(rf"({_OF_WHAT})?(price|cost|fare)s?|fees?|tolls?|tariff|rent|tc|co")
+_PRICE = _any_of(
+    rf"({_OF_WHAT})?(price|cost|fare)s?|fees?|tolls?|tariff|rent|tc|co|"
+    "(fahr)?(preis|kosten)|prix|co[uû]t|tarif[af]?|precio|coste|prezzo|costo|prijs|pre[cç]o"
+)
 _DURATION = _any_of(
     rf"({_OF_WHAT})?time|duration|minutes|mins|(?<= )min|hours|hrs|seconds|secs|tt|[io]vtt?|"
-    "wait(ing)?|walk(ing)?|ride|delay|headway"
+    "wait(ing)?|walk(ing)?|ride|delay|headway|dur|latency|(delivery|shipping) days|"
+    "(reise|fahr|warte)(zeit|dauer)|dauer|dur[eé]e|duraci[oó]n|durata|reistijd"
 )
-_CHANGES = _any_of("(n|num)?((inter)?changes?|transfers?)|stops|connections")
+_CHANGES = _any_of("(n|num)?((inter)?changes?|transfers?)|stops|connections|legs|umstiege")
+_KINDS = {"price": _PRICE, "changes": _CHANGES, "duration": _DURATION}
 _CLOCK = _any_of(
     "depart(ure|s)?(time)?|dep(time)?|arriv(al|es?)(time)?|arr(time)?|start|end|clock|of day|"
     "timestamp|date|^hour$"
@@ -24,8 +29,11 @@ _CLOCK = _any_of(
 _NOT_PLAIN = _any_of(
     "sav(ed|ings?)|discount|free|off|drop|cut|reduction|refund|bonus|reward|remaining|left|battery|"
     "life|warranty|leisure|on time|layover|stopover|(connection|transfer) (time|min(ute)?s?)|"
-    "buffer|slack|score|rating|quality|reliability|share|sd|std|var|type|class|zone|code"
+    "buffer|slack|score|rating|quality|reliability|share|sd|std|var|type|class|zone|code|"
+    "included|allow(ed|ance)|waived|cashback|sav(er|e)|refundable"
 )
+# A flag with one of these words marks the options that have less of the burden.
+_LESS = _any_of("no|non|zero|without|low(est)?|cheap(est)?|best|min|few(est)?|reduced|half")
 
 
 def is_burden(header: str, is_flag: bool = False) -> bool:
@@ -35,11 +43,21 @@ def is_burden(header: str, is_flag: bool = False) -> bool:
 
     >>> [is_burden(header) for header in ("opCost", "wait_min", "Transfers", "time_saved", "seats")]
     [True, True, True, False, False]
+    >>> [is_burden(header, is_flag=True) for header in ("toll", "no_toll", "lowest_fare", "walk")]
+    [True, False, False, False]
     """
+    kind = burden_kind(header)
+    if is_flag and (kind == "duration" or _LESS.search(_words(header))):
+        return False
+    return kind is not None
+
+
+def burden_kind(header: str) -> str | None:
+    """Return "price", "changes" or "duration" for a header that plainly names one."""
     words = _words(header)
     if _NOT_PLAIN.search(words) or is_clock_time(header):
-        return False
-    return any(kind.search(words) for kind in [_PRICE, _CHANGES, _DURATION][: 3 - is_flag])
+        return None
+    return next((kind for kind, names in _KINDS.items() if names.search(words)), None)
 
 
 def is_clock_time(header: str) -> bool:

@@ -23,6 +23,8 @@ def header_key(name: object) -> str:
 
 def find_header(headers: Collection[Any], name: Hashable) -> Any:
     """Return the header that `name` means, or None. An exact match comes first."""
+    if not isinstance(name, Hashable):
+        raise InputError(f"Give the name of one column, not a {type(name).__name__}.")
     if name in headers:
         return name
     key = header_key(name)

@@ -65,6 +65,21 @@ def test_values_a_little_beyond_the_range_and_options_not_offered_pass(model):
     model.rank(UNTIMED.assign(avail=[1, 1, 0]), available="avail", guesses="refuse")
 
 
+def test_a_negative_time_is_named(model):
+    assert guessed(model.rank, ROUTES.assign(time=[70, 75, -1])) == [("time", "range", 1)]
+
+
+def test_a_rare_toll_a_little_above_the_highest_passes():
+    log = LOG.assign(toll=2.0 * (LOG.index % 50 == 0))
+    model = PreferenceClassifier("linear").fit(*pairs_from_choices(log))
+    model.rank(ROUTES.assign(toll=[0, 0, 2.5]), guesses="refuse")
+
+
+def test_a_gap_does_not_beat_routes_that_are_slower_than_any_in_training(model):
+    with pytest.warns(GuessWarning):
+        assert model.rank(ROUTES.assign(time=[None, 120, 100]))["rank"].tolist() == [3, 2, 1]
+
+
 def test_gaps_that_training_had_are_no_guess():
     table = X.assign(time_a=X.time_a.mask(X.cost_a > 8), mode_a=X.mode_a.mask(X.cost_a < 2))
     model = PreferenceClassifier("linear").fit(table, Y)

@@ -64,6 +64,7 @@ PARTS = ["walk", "wait", "ride"]
 REDUNDANT = {
     "rounded hours": ((LOG.ride / 60).round(2), ["ride"]),
     "tenths of hours": ((LOG.ride / 60).round(1), ["ride"]),
+    "rounded to tens": ((LOG.cost * 16.1).round(-1), ["cost"]),
     "truncated": (LOG.ride // 1, ["ride"]),
     "shifted and reversed": ((100 - LOG.cost).round(1), ["cost"]),
     "with gaps": ((LOG.ride / 60).mask(NOISE < 0.1), ["ride"]),
@@ -79,6 +80,29 @@ def test_a_column_that_follows_from_others_changes_nothing(name):
         model = logit(pd.concat([values.rename("extra"), LOG], axis=1))
     assert faults(caught) == [("extra", "redundant", sources)]
     assert model.coef_.to_dict() == pytest.approx(logit(LOG).coef_.to_dict())
+
+
+def test_a_copy_that_is_shifted_in_each_query_changes_nothing():
+    log = LOG.assign(behind=LOG.ride - LOG.groupby("query").ride.transform("min"))
+    with pytest.warns(ColumnWarning) as caught:
+        model = logit(log)
+    assert faults(caught) == [("behind", "redundant", ["ride"])]
+    assert model.coef_.to_dict() == pytest.approx(logit(LOG).coef_.to_dict())
+
+
+def test_a_price_stays_in_place_of_the_distance_that_sets_it():
+    with pytest.warns(ColumnWarning) as caught:
+        read(LOG.assign(distance=5 * LOG.cost, cost=LOG.cost.round(1)))
+    assert faults(caught) == [("distance", "redundant", ["cost"])]
+
+
+@pytest.mark.parametrize(
+    "column", [{"fare": (3 + 0.4 * LOG.ride).round(1)}, {"arrival": 7 * LOG["query"] + LOG.ride}]
+)
+def test_a_fare_or_an_arrival_that_follows_from_the_time_is_named_and_kept(column):
+    with pytest.warns(ColumnWarning) as caught:
+        assert len(read(LOG.assign(**column)).layout.features) == 5
+    assert faults(caught) == [(*column, "entangled", ["ride"])]
 
 
 def test_of_equally_fine_copies_the_first_stays():
@@ -111,6 +135,11 @@ LEAKS = {
     "a stray cell": DWELL.where(LOG.chosen | (LOG.index == LOG.chosen.argmin()), 0),
     "blank for the winner": DWELL.mask(LOG.chosen),
     "a flag": LOG.chosen,
+    "a flag for the losers": ~LOG.chosen,
+    "a high code for none": DWELL.where(LOG.chosen, 999),
+    "a glance at the losers": DWELL.where(LOG.chosen, NOISE),
+    "the final place": (LOG.chosen + NOISE).groupby(LOG["query"]).rank(ascending=False),
+    "labels for both": (2 * LOG.chosen + (NOISE < 0.5)).map(dict(enumerate("wxyz"))),
     "a mark": LOG.chosen.map({True: "x"}),
     "a label": LOG.chosen.map({True: "booked", False: "shown"}),
 }
@@ -127,12 +156,13 @@ def test_a_column_that_gives_the_choice_away_changes_nothing(name):
 @pytest.mark.parametrize(
     ("log", "settings"),
     [
-        (LOG.assign(extra=DWELL.where(LOG.chosen, NOISE)), {}),
+        (LOG.assign(extra=DWELL.where(LOG.chosen, NOISE))[:90], {}),
+        (LOG.assign(extra=DWELL.where(LOG.chosen | (LOG.index % 25 == 0), 0)), {}),
         (LOG.assign(extra=LOG.chosen, user="one"), {"user": "user"}),
         (LOG.assign(extra=LEAKS["zeros"]), {"needed": ["extra"]}),
         (LOG[["query", "chosen"]].assign(extra=LEAKS["zeros"]), {}),
     ],
-    ids=["merely higher", "one person's rule", "needed", "the only feature"],
+    ids=["few queries", "some losers too", "one person's rule", "needed", "the only feature"],
 )
 def test_a_doubtful_leak_is_named_and_kept(log, settings):
     with pytest.warns(ColumnWarning) as caught:
@@ -164,12 +194,24 @@ def test_a_total_is_found_among_many_features():
     assert faults(caught) == [("time", "redundant", PARTS)]
 
 
+def test_the_best_of_very_many_is_no_leak():
+    log = pd.DataFrame({"query": np.arange(30_000) // 200, "cost": 1.0})
+    log["size"] = np.random.default_rng(0).random(len(log))
+    assert read(choose(log, log["size"])).layout.features == ["size"]
+
+
 def test_answers_without_noise_are_no_leak():
     assert len(read(trips(noise=0)).layout.features) == 4
 
 
 @pytest.mark.parametrize(
-    "values", [(0.3, 0.1 + 0.2), (0.1, float(np.float32(0.1))), (0, 0.1 + 0.2 - 0.3)]
+    "values",
+    [
+        (0.3, 0.1 + 0.2),
+        (0.1, float(np.float32(0.1))),
+        (0.3, float(np.float32(9.3) - np.float32(9))),
+        (0, 0.1 + 0.2 - 0.3),
+    ],
 )
 def test_a_constant_but_for_rounding_changes_nothing(values):
     log = LOG[:240].assign(toll=np.where(NOISE[:240] < 0.5, *values))

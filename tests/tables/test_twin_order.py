@@ -5,7 +5,7 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from prefelicit import PreferenceClassifier
+from prefelicit import PairDifference, PreferenceClassifier
 from prefelicit.tables.twin_order import refuse_misplaced_twins
 from tests.preference.routes import route_pairs
 
@@ -31,6 +31,19 @@ def test_a_table_that_loses_its_names_gives_its_answer_or_is_refused(wrapped):
     for table in (INTERLEAVED, X.assign(rain=rain), X.assign(rain=rain, wind=wind)):
         with pytest.raises(ValueError, match="set_output"):
             wrapped.fit(table, Y)
+
+
+@pytest.mark.parametrize("y", [Y, Y > 0, np.where(Y > 0, "left", "right")])
+def test_a_difference_of_the_wrong_columns_is_refused(y):
+    pipeline = make_pipeline(SimpleImputer(), PairDifference())
+    assert pipeline.fit_transform(X, y) == pytest.approx(PairDifference().fit_transform(X))
+    with pytest.raises(ValueError, match="set_output"):
+        pipeline.fit(INTERLEAVED, y)
+
+
+def test_a_list_is_no_name_of_a_column():
+    with pytest.raises(ValueError, match="one column, not a list"):
+        PreferenceClassifier(user=list(PAIRS["user"])).fit(PAIRS, Y)
 
 
 def test_the_advice_works_and_is_given_for_a_lost_user():
