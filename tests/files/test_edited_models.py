@@ -53,6 +53,17 @@ def test_every_array_must_fit_the_others(document):
             entry[key] = array
 
 
+def test_no_array_may_hold_nan(document):
+    for entry, key in fields(document, set()):
+        array = entry[key]
+        is_floats = isinstance(array, np.ndarray) and array.dtype.kind == "f" and array.size
+        if is_floats and key not in ("constants", "grades"):  # NaN marks an expert who varies
+            entry[key] = np.full_like(array, np.nan)
+            with pytest.raises(ValueError, match="must be free of NaN"):
+                decode(document)
+            entry[key] = array
+
+
 @pytest.mark.parametrize(
     ("name", "place", "value", "message"),
     [

@@ -154,4 +154,4 @@ def _read_predictor(state: State, n_levels: int, n_experts: int, top: int) -> An
         )
     positions = state.indices("positions", n_experts, n_experts, lowest=-1)
     others = _read_predictor(state.part("others"), n_levels, positions.max() + 2, top)
-    return ConstantsPredictor(others, positions, state.floats("constants", n_experts))
+    return ConstantsPredictor(others, positions, state.array("constants", "f", n_experts))

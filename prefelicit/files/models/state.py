@@ -1,5 +1,6 @@
 """The named fields in which a model is stored, and the checks on reading them."""
 
+import math
 from collections.abc import Collection, Iterator
 from typing import Any, TypeVar
 
@@ -59,7 +60,8 @@ class State:
         return self.fields[name]
 
     def number(self, name: str) -> float:
-        self.require(isinstance(self.value(name), int | float), name, "a number")
+        value = self.value(name)
+        self.require(isinstance(value, int | float) and not math.isnan(value), name, "a number")
         return float(self.fields[name])
 
     def positive(self, name: str) -> float:
@@ -85,7 +87,9 @@ class State:
         return array
 
     def floats(self, name: str, *shape: Size) -> np.ndarray:
-        return self.array(name, "fiu", *shape)
+        array = self.array(name, "fiu", *shape)
+        self.require(not np.isnan(array).any(), name, "free of NaN")
+        return array
 
     def indices(self, name: str, count: int, *shape: Size, lowest: int = 0) -> Ints:
         array = self.array(name, "iu", *shape)
