@@ -22,7 +22,7 @@ from prefelicit.tables.log_columns import (
     needs_alternatives,
     with_answers,
 )
-from prefelicit.tables.outcome_column import describe_outcomes, read_outcome_column
+from prefelicit.tables.outcome_column import check_direction, describe_outcomes, read_outcome_column
 from prefelicit.tables.pairs import PairLayout
 from prefelicit.tables.queries import combine_codes, ordered_codes
 from prefelicit.tables.slates import Slates, read_slates, warn
@@ -114,6 +114,9 @@ def read_log(table: pd.DataFrame, named: LogColumns, tell: Tell = warn) -> Train
         if named.outcome:
             outcomes, names = table[roles["outcome"]], [table[header] for header in labels]
             y = read_outcome_column(outcomes, sides, names, named.answers, named.scale)
+            if not named.answers and named.scale == "auto":
+                twins = {name: [table[each] for each in pair] for name, pair in proper.items()}
+                check_direction(outcomes, y, twins)
             account.note([roles["outcome"]], "outcome", describe_outcomes(outcomes, y))
     comparisons = Comparisons.of(X, user)
     if "time" in roles:

@@ -1,16 +1,15 @@
 """The outcome column of a file with twin features, whose labels may repeat the twins' marks."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
-from prefelicit.tables.errors import (
-    InputError,
-)
+from prefelicit.tables.errors import InputError
 from prefelicit.tables.ids import label_key
-from prefelicit.tables.outcomes import ANSWER_WORDS, read_outcomes
+from prefelicit.tables.outcome_direction import refuse_reversed
+from prefelicit.tables.outcomes import ANSWER_WORDS, read_outcomes, result_sign
 from prefelicit.tables.twins import Sides
 from prefelicit.tables.wording import first_few
 
@@ -35,10 +34,27 @@ def read_outcome_column(
             return read_outcomes(outcomes, options=ANSWER_WORDS.values())
         if not (names and outcomes.isin(pd.concat(names)).all()):
             outcomes = outcomes.map(_as_sides(labels, sides))
+            if result_sign(outcomes.name, outcomes.unique(), sides.a, sides.b) < 0:
+                return -read_outcomes(outcomes)
     try:
         return read_outcomes(outcomes, *names, scale=scale)
     except InputError as error:
         raise error.prefixed(f"Column {outcomes.name!r}: ") from None
+
+
+def check_direction(
+    outcomes: pd.Series, grades: np.ndarray, twins: Mapping[str, Sequence[pd.Series]]
+) -> None:
+    """Refuse outcomes whose 1 was taken for a's win, if the features show that it is b's."""
+    if not (outcomes.to_numpy(dtype=object) == np.where(grades > 0, "1", "0")).all():
+        return
+    differences = {
+        name: sides[0].astype(float) - sides[1].astype(float)
+        for name, sides in twins.items()
+        if len(sides) == 2 and all(side.dtype.kind in "fiub" for side in sides)
+    }
+    if differences:
+        refuse_reversed(pd.DataFrame(differences), grades, outcomes.name)
 
 
 def describe_outcomes(outcomes: pd.Series, grades: np.ndarray) -> str:

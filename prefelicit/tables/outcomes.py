@@ -1,7 +1,8 @@
 """Outcomes as people write them (words, option numbers, the winner's name) to signed grades."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import pandas as pd
 from prefelicit.core.arrays import Floats
 from prefelicit.tables.errors import InputError, Row, Setting
 from prefelicit.tables.ids import id_text, label_key
+from prefelicit.tables.outcome_direction import own_words, scores_b
 from prefelicit.tables.stray_codes import refuse_stray_codes
 from prefelicit.tables.wording import first_few
 
@@ -24,7 +26,7 @@ _SIDES = [
 ]
 _RESULTS = [("true", "false"), ("win", "loss"), ("won", "lost"), ("w", "l"), ("1-0", "0-1")]
 # Which of these is a depends on the headers of the two item columns.
-_NAMED_SIDES = [("home", "away"), ("h", "a")]
+_NAMED_SIDES = [("home", "away"), ("h", "a"), ("white", "black")]
 _TIES = ["tie", "tied", "draw", "drawn", "equal", "same", "tie bothbad", "both bad", "1/2-1/2"]
 
 ANSWER_WORDS = {2: "a by far", 1: "a", 0: "tie", -1: "b", -2: "b by far"}
@@ -51,7 +53,8 @@ def as_grades(
 
         - Words: a/b, left/right, first/second, model_a/model_b, win/loss, 1-0/0-1, tie, draw.
         - Option numbers: 1 for a and 2 for b.
-        - a's score: True/False, 1/0, or 1/0.5/0.
+        - a's score: True/False, 1/0, or 1/0.5/0. It is b's if the columns' names say so, as
+          `away_win` does beside `home` and `away`.
         - Signed grades, where some are negative.
         - The winner's own name, or a word for a tie, where `a` and `b` are given.
     a, b : the names of the two sides, each a column or one name for all rows.
@@ -131,8 +134,17 @@ def read_outcomes(
             ".",
             column=column.name,
         )
+    if options is None and scale == "auto" and a is not None:
+        grades = grades * result_sign(column.name, texts, _header(a), _header(b))
     whole = grades.astype(np.int64) if np.abs(grades).max(initial=0) < 2**53 else grades
     return whole if (whole == grades).all() else grades
+
+
+def result_sign(header: Hashable, labels: Iterable[str], a: Hashable, b: Hashable) -> int:
+    """Return -1 for results, such as 1 and 0, whose header makes them b's, as `away_win` does."""
+    results = {"1", "0.5", "0", "d", *_TIES, *chain(*_RESULTS)}
+    words = set(map(_words, labels))
+    return -1 if words <= results and scores_b(header, a, b) else 1
 
 
 def _read(
@@ -190,7 +202,7 @@ def _by_vocabulary(texts: list[str], orientation: dict[str, int]) -> tuple[Float
         return np.where(np.isnan(numbers), _look_up(texts, ties), 2 * numbers - 1), False
     if not seen <= {1, 2} and np.isfinite(numbers).mean() > 0.5:
         return np.full(len(texts), np.nan), True
-    if words & {"home", "away", "h"}:
+    if words & {"home", "away", "h", "white", "black"}:
         pairs, sign = _NAMED_SIDES, orientation.get("home", 0)
         if not sign:
             return np.full(len(texts), np.nan), True
@@ -209,15 +221,7 @@ def _by_vocabulary(texts: list[str], orientation: dict[str, int]) -> tuple[Float
 
 def _orientation(a: Any, b: Any) -> dict[str, int]:
     """Return -1 for a kind of side where the columns' names say that a is the second of it."""
-    first, second = (
-        set(
-            re.findall(
-                r"home|away|[a-z]+|\d+", _split_camel(str(getattr(side, "name", ""))).lower()
-            )
-        )
-        for side in (a, b)
-    )
-    first, second = first - second, second - first
+    first, second = own_words(_header(a), _header(b))
     found = {}
     for kind, pairs in (("side", _SIDES), ("home", _NAMED_SIDES)):
         for one, other in pairs:
@@ -261,6 +265,10 @@ def _by_options(texts: list[str], options: list[Any]) -> tuple[Floats, str]:
     return grades, "one of " + ", ".join(map(id_text, options))
 
 
+def _header(side: Any) -> Hashable:
+    return getattr(side, "name", "")
+
+
 def _column(values: Any) -> pd.Series:
     if isinstance(values, pd.Series):
         return values
@@ -295,7 +303,3 @@ def _words(text: str) -> str:
     """Return text without case or separators, so that "Model_A" is "model a"."""
     key = _option_key(text).replace("½", "1/2")
     return label_key(re.sub(r"(?<=[a-z])-|[_()]", " ", key))
-
-
-def _split_camel(text: str) -> str:
-    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text)

@@ -18,9 +18,10 @@ from prefelicit.tables.errors import (
 from prefelicit.tables.headers import find_column, header_key
 from prefelicit.tables.ids import warn_of_near_twins
 from prefelicit.tables.missing_codes import find_codes, gap_words, is_code
-from prefelicit.tables.roles import find_roles
+from prefelicit.tables.roles import find_roles, suggested_columns
+from prefelicit.tables.summaries import experts_columns
 from prefelicit.tables.unusable import leave_out
-from prefelicit.tables.vocabulary import SUMMARIES, USUAL_HEADERS, is_label_header
+from prefelicit.tables.vocabulary import SUMMARIES, is_label_header
 
 _MIN_SCORES = 20  # among fewer scores, one may stand apart by chance
 _MIN_ROWS = 8  # among fewer rows, two experts' scores may never repeat by chance
@@ -61,6 +62,10 @@ def read_scores(
         required = {role: role for role in _NEEDED} | headers
         headers = find_roles(table.columns, dict(sorted(required.items())))
         return _from_rows(table, headers, missing, tell)
+    usual = {role: suggested_columns(table.columns, role) for role in _NEEDED}
+    if not named["project"] and all(len(found) == 1 for found in usual.values()):
+        guessed = {role: found[0] for role, found in usual.items()}
+        return read_scores(read, {**named, **guessed}, ignore, missing, tell)
     headers.pop("score", None)
     if "project" not in headers:
         first = next((name for name in table if name not in headers.values()), table.columns[0])
@@ -186,9 +191,7 @@ def _from_sheet(
     summary_rows = ids["project"].map(header_key).isin(SUMMARIES)
     for row, name in ids["project"][summary_rows].items():
         tell(f"Left out row {row}, {name!r}, as a summary.")
-    cells = cells[~summary_rows]
-    cells = cells.drop(columns=[name for name in cells if _is_label(cells[name])])
-    cells = cells.drop(columns=_totals(cells))
+    cells = experts_columns(cells[~summary_rows])
     if left_out := [str(name) for name in rest if name not in cells]:
         tell(f"Left out columns that hold no expert's scores: {', '.join(left_out)}.")
     if cells.shape[1] < 2:
@@ -202,28 +205,6 @@ def _from_sheet(
     rows, columns = np.nonzero(cells.notna().to_numpy())
     scores = ids.loc[cells.index[rows]]
     return scores.assign(expert=cells.columns[columns], score=cells.to_numpy()[rows, columns])
-
-
-def _is_label(column: pd.Series) -> bool:
-    """Whether a column is named as a summary, or only numbers the rows."""
-    counts_up = len(column) > 5 and (column.diff().iloc[1:] == 1).all()
-    return bool(counts_up) or header_key(column.name) in (*SUMMARIES, *USUAL_HEADERS["standing"])
-
-
-def _totals(cells: pd.DataFrame) -> list[str]:
-    """Return the columns that are the others' sum or rounded mean, whatever they are named."""
-    if len(cells) < 4 or cells.shape[1] < 3:
-        return []
-    total, count = cells.sum(axis=1), cells.count(axis=1)
-    found = []
-    for name, column in cells.items():
-        others = total - column
-        is_mean = np.allclose(column, others / (count - 1), rtol=0, atol=0.051)
-        # A unanimous expert also equals the others' mean. A computed mean has values of its own.
-        own_marks = is_mean and not column.isin(cells.drop(columns=name).to_numpy().ravel()).all()
-        if own_marks or np.allclose(column, others):
-            found.append(str(name))
-    return found
 
 
 def _check_one_scale(cells: pd.DataFrame) -> None:

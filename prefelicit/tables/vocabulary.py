@@ -5,13 +5,19 @@ Headers are compared as `header_key` spells them, so letter case and spacing do 
 
 import re
 
+_PEOPLE = ("judge", "user", "respondent", "rater", "annotator", "worker", "observer", "participant")
+_JUDGES = tuple(person + ending for ending in ("", " id", "id") for person in _PEOPLE)
+
 USUAL_HEADERS = {
     "user": ("user", "user id", "userid", "id", "person", "respondent"),
     "option": ("option", "name", "item", "title", "label", "id"),
     "outcome": ("outcome", "winner", "result"),
     "match result": ("ftr", "res"),
     "ties": ("ties", "draws", "tie", "draw"),
-    "judge": ("judge", "user", "respondent"),
+    "judge": _JUDGES,
+    "expert": ("expert", "reviewer", "reviewer id", "juror", *_JUDGES),
+    "project": ("project", "item", "paper", "paper id", "entry", "submission", "proposal"),
+    "score": ("score", "rating", "grade", "mark"),
     "weight": ("count", "weight"),
     "sample weight": ("weights", "weight", "sample weight", "survey weight", "wt", "wgt"),
     "position": ("position", "pos", "slot", "display order"),
