@@ -55,7 +55,7 @@ class PairDifference(TransformerMixin, BaseEstimator):
         validate_data(self, X, skip_check_array=True)
         if y is not None and not has_names(as_pandas(X)):
             # Any coding of the answers will do, since only their order is used.
-            order = pd.factorize(np.ravel(y), sort=True)[0]
+            order = pd.factorize(np.asarray(y).ravel(), sort=True)[0]
             if len(order) == len(table):
                 refuse_misplaced_twins(table.to_numpy(), order - order.max() / 2)
         self.columns_ = list(table.columns)
