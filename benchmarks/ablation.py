@@ -1,7 +1,8 @@
 """What each mechanism of the default model buys: the rise in error when it alone is switched off.
 
-The cases are those of `real_choices` and `known_truth`, and two more synthetic utilities. Needs
-PREFELICIT_REFERENCE_DATA. Name mechanisms as arguments to measure only those.
+The cases are those of `real_choices` and `known_truth`, and two more synthetic utilities. The two
+large logs get two of their five folds. Needs PREFELICIT_REFERENCE_DATA. Name mechanisms as arguments
+to measure only those.
 """
 
 import os
@@ -34,7 +35,8 @@ def log_losses():
     folder = Path(os.environ["PREFELICIT_REFERENCE_DATA"]) / "choices"
     for name in PANELS + SINGLE_CHOICES:
         for users in ("new", "known") if name in PANELS else ("new",):
-            chances, _ = real_choices.held_out(pd.read_csv(folder / f"{name}.csv"), users)
+            log = pd.read_csv(folder / f"{name}.csv")
+            chances, _ = real_choices.held_out(log, users, 5 if name in PANELS else 2)
             yield ("real", f"{name}, {users}"), -np.log(chances).mean()
 
 

@@ -22,15 +22,16 @@ def folds(log, users):
     return queries.groupby("user").cumcount() % 5
 
 
-def held_out(log, users):
+def held_out(log, users, n_folds=5):
     """Return the probability given to each pair's true winner, and the seconds that a fit took."""
     X, y = pairs_from_choices(log, query="query", chosen="chosen", user="user", option="option")
     fold, chances = folds(log, users).loc[X.index].to_numpy(), np.zeros(len(y))
     start = time.perf_counter()
-    for held in (fold == number for number in range(5)):
+    for held in (fold == number for number in range(n_folds)):
         model = PreferenceClassifier(user="user").fit(X[~held], y[~held])
         chances[held] = model.predict_proba(X[held])[:, 1]
-    return np.where(y > 0, chances, 1 - chances), (time.perf_counter() - start) / 5
+    seconds = (time.perf_counter() - start) / n_folds
+    return np.where(y > 0, chances, 1 - chances)[fold < n_folds], seconds
 
 
 def main():

@@ -104,6 +104,8 @@ def fit_logistic(
         log_likelihood=-loss,
         overruled=overruled,
     )
+    if user_codes is not None and monotone is not None:
+        _settle(model, data, np.flatnonzero(user_codes < n_users))
     return model, fit.converged
 
 
@@ -278,6 +280,15 @@ class _Steps:
         personal = with_tastes(pooled, sample, design.margins(directions))
         personal.solve(design, self.precision(), self.coef, ROUGH)
         return personal.tastes.spread
+
+
+def _settle(model: UtilityModel, data: EncodedPairs, named: Ints) -> None:
+    """Move the tastes of the named users, whose rows in `people` follow the prior's."""
+    assert data.users is not None
+    answers = data.take(rows := np.flatnonzero(np.isin(data.users, named)))
+    answers = replace(answers, users=np.searchsorted(named, data.users[rows]))
+    people = model.people
+    people.means[1:] = model.settled(people.means[1:], people.covariances[1:], answers)
 
 
 def _people(tastes: Tastes, user_codes: Ints, n_users: int) -> People:

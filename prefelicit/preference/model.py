@@ -17,6 +17,8 @@ from prefelicit.preference.belief import Belief
 from prefelicit.preference.drift import Batch, follow
 from prefelicit.preference.monotone.choice import splitter_for
 from prefelicit.preference.monotone.curves import Monotone, Splitter
+from prefelicit.preference.monotone.factored import Factored
+from prefelicit.preference.monotone.tastes import settled_tastes
 from prefelicit.preference.personal import NEW_USER, People
 from prefelicit.preference.ranges import Ranges
 from prefelicit.tables.encoding import Variable
@@ -121,7 +123,17 @@ class UtilityModel:
         differences = both[:, : len(answers)] - both[:, len(answers) :]
         offsets = differences[0] + answers.a[-1] - answers.b[-1]
         batch = Batch(answers, offsets, differences[1:].T, self.thresholds, self.ties)
-        return follow(belief, self.people.belief(NEW_USER), batch)
+        belief, converged = follow(belief, self.people.belief(NEW_USER), batch)
+        users = np.zeros(len(answers), dtype=int)
+        own = replace(answers, a=answers.a[:-1], b=answers.b[:-1], users=users)
+        return replace(belief, means=self.settled(belief.means, belief.covariances, own)), converged
+
+    def settled(self, means: Floats, covariances: Floats, answers: EncodedPairs) -> Floats:
+        """Return the tastes, with those of the answers' users moved to suit the directions."""
+        if self.monotone is None or not isinstance(self._splitter, Factored):
+            return means
+        inside = replace(answers, a=self.ranges.clip(answers.a), b=self.ranges.clip(answers.b))
+        return settled_tastes(self._splitter, self._readouts, means, covariances, inside)
 
     def with_people(self, people: People) -> "UtilityModel":
         """Return this model with other users' tastes. Its caches are shared, not built again."""

@@ -15,6 +15,8 @@ from prefelicit.core.groups import Groups
 from prefelicit.core.pairs import EncodedPairs
 from prefelicit.core.tastes import Tastes
 
+_FEW_USERS = 20
+
 
 def stranger_likelihood(
     data: EncodedPairs, tastes: Tastes, thresholds: Floats
@@ -22,8 +24,8 @@ def stranger_likelihood(
     """Return the likelihood of each answer on its own, averaged over the prior on tastes.
 
     One user's answers are not independent, so they are divided by their design effect,
-    1 + ρ (n - 1), where ρ is the correlation of their scores. That sets only how users compare.
-    The prior was tuned on all the answers, and would swamp what is left of a few users' answers.
+    1 + ρ (n - 1), where ρ is the correlation of their scores. The prior would swamp what that
+    leaves of a few users' answers, so among few users it sets only how they compare.
     """
     roots = tastes.features @ tastes.prior_root
     slope = data.likelihood().marginal(roots).evaluate(tastes.offsets, thresholds).slope
@@ -35,5 +37,6 @@ def stranger_likelihood(
     shared = (users.sum(scores) ** 2).sum() - own.sum()
     correlation = np.clip(shared / max(others[users.codes] @ own, 1e-300), 0, 1)
     shares = 1 / (1 + correlation * others[tastes.users])
-    weights = data.counts * np.minimum(shares / np.average(shares, weights=data.counts), 1)
+    shares /= np.average(shares, weights=data.counts) ** (_FEW_USERS / (_FEW_USERS + len(users)))
+    weights = data.counts * np.minimum(shares, 1)
     return replace(data, weights=weights).likelihood().marginal(roots)

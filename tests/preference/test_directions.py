@@ -161,3 +161,36 @@ def test_no_worse_copy_of_a_real_option_scores_as_high(reference_data, name, fea
     model = PreferenceClassifier(user="user").fit(*pairs)
     assert [model.directions_[feature] for feature in features] == [-1] * len(features)
     assert_strict(model, pd.concat([log, log.assign(user=None)], ignore_index=True))
+
+
+def test_a_liking_for_the_dear_mode_does_not_pass_for_a_liking_for_cost(monkeypatch):
+    """Some people hold a pass whose price stands in the log, and nearly always take the train."""
+    rng, users = np.random.default_rng(0), np.arange(3_000) % 300
+    has_pass = users < 60
+    costs = rng.random((2, len(users))) + [[1], [0]] * (5 * has_pass)
+    X = pd.DataFrame({"cost_a": costs[0], "cost_b": costs[1], "train_a": 1, "train_b": 0})
+    margins = np.where(has_pass, 3, -3 * (costs[0] - costs[1]) + rng.normal(size=300)[users])
+    X, y = X.assign(user=users), margins + rng.logistic(size=len(users)) > 0
+
+    def losses():
+        model = PreferenceClassifier(user="user", monotonic={"cost": -1}).fit(X, y)
+        new = X[has_pass][:10].assign(user="new")
+        for row in range(len(new)):
+            model.update(new[row : row + 1], [True])
+        own = model.decision_function(X[has_pass]) * np.where(y[has_pass], 1, -1)
+        return np.logaddexp(0, -own).mean(), np.logaddexp(0, -model.decision_function(new)).mean()
+
+    settled = losses()
+    monkeypatch.setattr("prefelicit.preference.monotone.tastes._STEPS", 0)
+    assert (np.array(settled) < 0.8 * np.array(losses())).all()
+
+
+def test_the_slopes_of_mending_are_its_derivatives(routes):
+    model, options = routes
+    fit, encoded = model.model_, model.reader_.options(options[:50])
+    tastes = np.random.default_rng(0).normal(size=(50, len(fit.directions)))
+    added, slopes, _ = fit._splitter.mending(encoded, fit._readouts, tastes)
+    nudge = 1e-7 * np.random.default_rng(1).normal(size=tastes.shape)
+    nudged = fit._splitter.mending(encoded, fit._readouts, tastes + nudge)[0]
+    assert np.abs(added).max() > 1
+    assert nudged - added == pytest.approx(np.vecdot(slopes, nudge), abs=1e-11)

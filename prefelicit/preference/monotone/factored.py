@@ -5,6 +5,8 @@ are tabulated once, so an option is lifted only once. A product of factors, or a
 step, has a slope that lies within an interval whatever the other features are.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
 from prefelicit.bases.adaptive.basis import AdaptiveBasis
@@ -12,6 +14,12 @@ from prefelicit.bases.adaptive.shapes import Shape
 from prefelicit.bases.products import multiply_rows
 from prefelicit.core.arrays import Floats, Mask
 from prefelicit.preference.monotone.curves import Direction, Monotone, Split
+
+
+class Mending(NamedTuple):
+    added: Floats  # (n,): what mending adds to each option's utility
+    slopes: Floats  # (n, d): the derivatives of that by the tastes
+    features: Floats  # (n, d): those of the utility before mending
 
 
 class Factored:
@@ -48,7 +56,7 @@ class Factored:
             joint = weights[self.joint]
             values = multiply_rows(factors, self._joint_factors) * atoms[self._ridges]
             rest += np.einsum("kn,kn->n", joint, values)
-            pull = self._radii @ np.abs(joint) - self._centres @ joint
+            pull = self._pull(joint)
         return multiply_rows(atoms, self.basis.factors), Split(rest, self._steps @ weights, pull)
 
     def limits(self, options: Floats, coef: Floats) -> Floats:
@@ -58,6 +66,25 @@ class Factored:
         sizes = np.abs(joint) * np.sign(coef[self.joint])
         limits[..., self.joint] = self._centres[:, None] * joint - self._radii[:, None] * sizes
         return limits
+
+    def mending(self, options: Floats, readouts: Floats, tastes: Floats) -> Mending:
+        """`readouts` holds the population's coefficients, and then each direction of taste."""
+        atoms = self.basis.atom_values(options)
+        free = multiply_rows(atoms, self._free_atoms)
+        weights = free * (readouts[0] + tastes @ readouts[1:]).T
+        steps, joint = self._steps @ weights, weights[self.joint]
+        changes = self.monotone.mend_steps(steps, self._pull(joint)) - steps
+        shares = self.monotone.crossed(options) * (changes != 0)
+        by_weight, signed = -self._steps.T @ shares, self.monotone.segments.signs * shares
+        by_weight[self.joint] = self._radii.T @ signed * np.sign(joint) - self._centres.T @ signed
+        return Mending(
+            np.einsum("tn,tn->n", changes, shares),
+            (readouts[1:] @ (by_weight * free)).T,
+            (readouts[1:] @ multiply_rows(atoms, self.basis.factors)).T,
+        )
+
+    def _pull(self, joint: Floats) -> Floats:
+        return self._radii @ np.abs(joint) - self._centres @ joint
 
     def _factors(self, inputs: list[tuple[int, ...]], direction: Direction) -> tuple[Floats, Mask]:
         variable, _, _, knots = direction
