@@ -1,8 +1,8 @@
 """What each mechanism of the default model buys: the rise in error when it alone is switched off.
 
 The cases are those of `real_choices` and `known_truth`, and two more synthetic utilities. The two
-large logs get two of their five folds. Needs PREFELICIT_REFERENCE_DATA. Name mechanisms as arguments
-to measure only those.
+large logs get two of their five folds. Needs PREFELICIT_REFERENCE_DATA. Name mechanisms as
+arguments to measure only those.
 """
 
 import os

@@ -32,8 +32,8 @@ def settled_tastes(
 
     `readouts` holds the population's coefficients, and then each direction of taste.
     """
-    assert (users := answers.users) is not None
-    tastes = means.copy()
+    assert answers.users is not None
+    users, tastes = answers.users, means.copy()
 
     def settle(block: tuple[slice, Groups]) -> None:
         rows = np.arange(len(users))[block[0]]
