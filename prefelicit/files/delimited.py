@@ -4,7 +4,7 @@ import csv
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -32,6 +32,10 @@ def read_delimited(data: bytes, header_row: int | None) -> Cells:
     sample = list(islice(_records(lines, delimiter), SAMPLE_ROWS + (header_row or 0)))
     header = read_header(sample, header_row)
     names = unguard(pa.array(header.names)).to_pylist()
+    # A decimal comma in every row would also add a cell, but R quotes its row names.
+    is_quoted = all(line.startswith(b'"') for line in lines[:SAMPLE_ROWS])
+    if (is_quoted or delimiter != ",") and _has_row_names(names, sample[header.start :]):
+        names = ["", *names]
     body = islice(_records(lines, delimiter), header.start, None)
     columns, lengths, overfull = _transpose(body, len(names))
     rows = np.arange(len(lengths)) + header.start + 1
@@ -49,6 +53,16 @@ def read_delimited(data: bytes, header_row: int | None) -> Cells:
         cells, names, lengths[cells.rows - header.start - 1], ends_in_row
     )
     return cells
+
+
+def _has_row_names(names: list[str], rows: list[list[str]]) -> bool:
+    """Whether each row starts with a name that has no header, as R's `write.table` leaves it."""
+    rows = [row for row in rows if row]
+    if len(rows) < 2 or any(len(row) != len(names) + 1 or not row[-1] for row in rows):
+        return False
+    firsts = [row[0] for row in rows]
+    is_numbered = all(map(str.isdecimal, firsts)) and len(set(firsts)) == len(firsts)
+    return is_numbered or firsts == names[: len(firsts)]
 
 
 def _quotes_all_text(lines: list[bytes], delimiter: str) -> bool:
@@ -89,9 +103,16 @@ def _find_delimiter(lines: list[bytes]) -> str:
     best = max(scores, key=scores.__getitem__)
     if scores[best][0] > 0:
         return best
-    # Spaces separate only a bare grid of numbers: elsewhere they are part of a name.
-    rows = [line.decode().split() for line in lines[:SAMPLE_ROWS] if not line.startswith(b"# ")]
-    return " " if all(NUMBER.fullmatch(cell) for row in rows for cell in row) else ","
+    return " " if _is_spaced(lines[:SAMPLE_ROWS]) else ","
+
+
+def _is_spaced(lines: list[bytes]) -> bool:
+    """Whether spaces separate numbers and quoted text. Elsewhere they are part of a name."""
+    texts = [re.sub(_QUOTED, b"0", line).decode() for line in lines if not line.startswith(b"# ")]
+    rows = [cells for text in texts if (cells := text.split())]
+    has_header = len(rows) > 1 and len(rows[0]) == len(rows[1]) > 1
+    cells = chain(*rows[has_header:])
+    return all(NUMBER.fullmatch(cell) or cell in ("NA", "TRUE", "FALSE") for cell in cells)
 
 
 def _reader(lines: list[bytes], delimiter: str, strict: bool = False) -> Any:

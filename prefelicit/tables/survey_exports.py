@@ -10,6 +10,8 @@ _QUALTRICS = (
     "ExternalDataReference LocationLatitude LocationLongitude DistributionChannel UserLanguage"
 )
 _KEYS = set(_QUALTRICS.casefold().split())
+OWN_TIMES = ("answered_at", "seconds_to_answer")
+"""What `prefelicit survey` records of each answer."""
 
 
 def survey_records(headers: Iterable[str]) -> set[str]:
@@ -20,4 +22,4 @@ def survey_records(headers: Iterable[str]) -> set[str]:
     """
     keys = {header: header_key(header).replace(" ", "") for header in headers}
     found = {header for header, key in keys.items() if key in _KEYS}
-    return found if "responseid" in keys.values() else set()
+    return (found if "responseid" in keys.values() else set()) | keys.keys() & OWN_TIMES

@@ -153,3 +153,25 @@ def test_a_repeated_header_matters_only_if_it_is_used():
 def test_a_stray_separator_in_a_used_column_is_still_refused(row):
     with pytest.raises(InputError, match="cells in row 4"):
         read(f"a,b,goals,odds\nx,y,1,2\ny,x,1,2\n{row}\n", used=["a", "b"])
+
+
+@pytest.mark.parametrize("mark", [" ", "\t", ","])
+def test_rs_row_names_need_no_header(mark):
+    text = '"team"|"goals"|"won"\n"1"|"Ash Vale"|2|TRUE\n"3"|"Elm"|0|FALSE\n'
+    expected = {"": [1, 3], "team": ["Ash Vale", "Elm"], "goals": [2, 0], "won": [True, False]}
+    assert read(text.replace("|", mark)).to_dict("list") == expected
+
+
+def test_rs_matrix_needs_no_corner():
+    table = read('"x" "y"\n"x" 0 3\n"y" 1 0\n')
+    assert table.to_dict("list") == {"": ["x", "y"], "x": [0, 1], "y": [3, 0]}
+
+
+def test_a_decimal_comma_in_every_row_makes_no_row_names():
+    with pytest.raises(InputError, match="one too many"):
+        read("id,cost\n1,2,50\n2,3,10\n")
+
+
+def test_spaces_separate_numbers_below_a_header():
+    table = read("ID   TT  CHOICE\n 1  2.5  2\n 2   NA  1\n")
+    assert table.fillna(0).to_dict("list") == {"ID": [1, 2], "TT": [2.5, 0], "CHOICE": [2, 1]}
