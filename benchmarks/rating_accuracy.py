@@ -1,4 +1,9 @@
-"""The default ratings' error and coverage on synthetic comparisons with known strengths."""
+"""The default ratings' error and coverage on synthetic comparisons with known strengths.
+
+Name any of `cases`, `designs` and `judges` to run only those.
+"""
+
+import sys
 
 import numpy as np
 import pandas as pd
@@ -169,7 +174,69 @@ def print_cases():
         )
 
 
+# Items, judges, answers of each, how many are careless and reversed, the spread of the judges'
+# tastes, and runs. Strengths are N(0, 1) in logits.
+JURIES = [
+    (20, 25, 100, 3, 3, 0, 40),
+    (20, 25, 100, 6, 0, 0, 40),
+    (20, 25, 100, 0, 6, 0, 40),
+    (20, 25, 40, 3, 3, 0, 40),
+    (20, 25, 40, 6, 0, 0, 40),
+    (60, 30, 15, 3, 3, 0, 40),
+    (50, 1000, 5, 120, 120, 0, 10),
+    (20, 25, 100, 0, 0, 0, 40),
+    (20, 25, 40, 0, 0, 0, 40),
+    (60, 30, 15, 0, 0, 0, 40),
+    (50, 1000, 5, 0, 0, 0, 10),
+    (20, 25, 100, 0, 0, 0.7, 40),
+]
+
+
+def jury(rng, n_items, n_judges, n_answers, careless, reversed_, tastes):
+    """The first judges are the careless, and the next the reversed."""
+    truth, X = random_pairs(rng, n_items, n_judges * n_answers, 1.0)
+    judge = np.arange(len(X)) % n_judges
+    gains = np.repeat([0, -1, 1], [careless, reversed_, n_judges - careless - reversed_])
+    seen = gains[:, None] * (truth + rng.normal(0, tastes, (n_judges, n_items)))
+    felt = seen[judge, X[:, 0]] - seen[judge, X[:, 1]] + rng.logistic(size=len(X))
+    return truth - truth.mean(), X, np.sign(felt), judge
+
+
+def jury_figures(truth, X, y, judge, n_bad):
+    """Return slope, squared error and coverage, weighed and then not, and the bad judges found."""
+    figures = []
+    for weigh in (False, True):
+        model = PairedComparisonModel(weigh_judges=weigh).fit(X, y, judge=judge)
+        board = model.leaderboard()
+        true = pd.Series(truth[board.index], board.index)
+        error, covered = (board.strength - true) ** 2, true.between(board.low, board.high)
+        figures = [board.strength @ true / (true @ true), error.mean(), covered.mean(), *figures]
+    found = model.judges().index[:n_bad].astype(int) < n_bad
+    return [*figures, found.mean() if n_bad else np.nan]
+
+
+def print_juries():
+    print(
+        "| Items | Judges × answers | Careless, reversed | Tastes | Slope | RMSE | 95% cover "
+        "| Bad judges last | Unweighed: slope | RMSE | Cover |"
+    )
+    print("|---" * 11 + "|")
+    for *design, runs in JURIES:
+        items, judges, answers, careless, reversed_, tastes = design
+        rng = np.random.default_rng(0)
+        results = [jury_figures(*jury(rng, *design), careless + reversed_) for _ in range(runs)]
+        slope, error, cover, plain_slope, plain_error, plain_cover, found = np.mean(results, axis=0)
+        print(
+            f"| {items} | {judges:,} × {answers} | {careless}, {reversed_} | {tastes} "
+            f"| {slope:.2f} | {error**0.5:.3f} | {cover:.0%} "
+            f"| {f'{found:.0%}' if careless + reversed_ else ''} "
+            f"| {plain_slope:.2f} | {plain_error**0.5:.3f} | {plain_cover:.0%} |",
+            flush=True,
+        )
+
+
 if __name__ == "__main__":
-    print_cases()
-    print()
-    print_designs()
+    parts = {"cases": print_cases, "designs": print_designs, "judges": print_juries}
+    for name in sys.argv[1:] or parts:
+        parts[name]()
+        print()

@@ -3,6 +3,7 @@
 python -m pipelines.panel_study
 """
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -46,7 +47,10 @@ def measure(repeat: int, seed: int, **design: Any) -> list[dict[str, Any]]:
         }
     ]
     for name, method in {"map": "map", "default": "posterior"}.items():
-        panel = ExpertPanelModel(method, scale=(-3, 3, 1)).fit(truth.X, truth.scores)
+        with warnings.catch_warnings():
+            # With one score a project, no two experts meet: that is part of the design.
+            warnings.filterwarnings("ignore", ".*share no expert", UserWarning)
+            panel = ExpertPanelModel(method, scale=(-3, 3, 1)).fit(truth.X, truth.scores)
         projects, experts = panel.projects().reindex(truth.projects.index), panel.experts()["level"]
         row = {
             "method": name,

@@ -46,15 +46,17 @@ def ranking_judge(table: Any, query: Hashable, taken: list[Hashable]) -> Hashabl
     return None
 
 
-def number_judges(judge: Any) -> Ints | None:
-    """Return a code for each row, or None for a single judge. Each blank is a judge of its own.
+def number_judges(judge: Any) -> tuple[Ints, np.ndarray] | None:
+    """Return each row's code and the ids, or None for one judge. Each blank is a judge of its own.
 
     >>> number_judges(["x", None, "x", ""])
-    array([0, 1, 0, 2])
+    (array([0, 1, 0, 2]), array(['x', '', ''], dtype='<U1'))
     """
     if np.ndim(judge) != 1:
         raise ValueError(f"judge must hold one id a row, but its shape is {np.shape(judge)}.")
     codes, ids = read_ids(pd.Series(judge))
     blank = codes < 0
     codes[blank] = len(ids) + np.arange(blank.sum())
-    return codes if len(ids) > 1 or (ids and blank.any()) else None
+    if len(ids) > 1 or (ids and blank.any()):
+        return codes, np.array(ids + [""] * int(blank.sum()))
+    return None

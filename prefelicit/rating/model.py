@@ -25,6 +25,7 @@ from prefelicit.rating.judges import judge_headers, number_judges, ranking_judge
 from prefelicit.rating.options import choose
 from prefelicit.rating.posterior import Posterior, blurred, set_up
 from prefelicit.rating.prior import fit_items
+from prefelicit.rating.reliability import Judges, fit_judges, weighted
 from prefelicit.tables.codes import factorize
 from prefelicit.tables.errors import InputError, Setting
 from prefelicit.tables.frames import as_pandas
@@ -52,6 +53,8 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
         list of the grades, which lets `y` hold their places 0..k.
     advantage : whether to fit a constant lead of side a, such as playing at home or being shown
         first.
+    weigh_judges : whether to weigh judges by their reliability, where they are named and the data
+        show that they differ. See `judges`. With `prior=None` they always count equally.
 
     Attributes
     ----------
@@ -82,12 +85,14 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
         prior: float | str | None = "auto",
         scale: Scale = "auto",
         advantage: bool = False,
+        weigh_judges: bool = True,
     ) -> None:
         self.link = link
         self.n_options = n_options
         self.prior = prior
         self.scale = scale
         self.advantage = advantage
+        self.weigh_judges = weigh_judges
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, judge: Any = None) -> Self:
         """Fit to one comparison a row.
@@ -99,7 +104,7 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
         y : (n,) signed grades: positive prefers a and 0 is a tie. Only 0 and 1 mean "a won".
         sample_weight : (n,) how many comparisons each row counts as; fractions are allowed.
             Shares, which add up to 1, are scaled to average 1.
-        judge : (n,) who made each comparison. Standard errors are then clustered by judge. By
+        judge : (n,) who made each comparison. Judges are then weighed, and errors clustered. By
             default it is X's column `judge` or `user`, if there is one; False ignores that.
         """
         width = self._width()
@@ -143,7 +148,7 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
         item : the item's id.
         rank : 1 is the best. Equal ranks leave their order unknown, and a blank is below all.
         weight : how many rankings this one counts as; the same in all its rows.
-        judge : who ranked. Standard errors are then clustered by judge. By default it is the
+        judge : who ranked. Judges are then weighed, and errors clustered. By default it is the
             column `judge` or `user`, if there is one; False ignores that.
         side : numbers that add to an item's strength in that row, such as 1 at home. To predict
             a pair, give a's value less b's.
@@ -236,6 +241,21 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
             index=pd.Index(names, name="term"),
         )
 
+    def judges(self) -> pd.DataFrame:
+        """Return the judges, least reliable first.
+
+        reliability, se : 1 follows the scale as a typical judge does, 0 is random, -1 is reversed.
+        weight : what each of the judge's answers counted for, from 0 to 1.
+        agreement : the share of decisive answers that side with the other judges' scale.
+        bias, bias_se : the share of those answers for side a, less what the items explain.
+        n_answers : comparisons or rankings, with their `sample_weight`.
+        """
+        check_is_fitted(self)
+        if self._judges is None:
+            advice = "Name the column of two or more judges with ", Setting("judge"), "."
+            raise InputError("This fit knows no judges. ", *advice)
+        return self._judges.table()
+
     @property
     def n_judges_(self) -> int:
         judges = self._data.judges
@@ -254,8 +274,13 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
         n, data = len(tally.items), rankings or tally
         groups = np.zeros(n, dtype=np.intp) if width == np.inf else number_groups(tally)
         design, likelihood, units, _ = set_up(data, groups, self.link)
+        self._judges: Judges | None = None
         with block_threads():
-            fit = fit_items(design, likelihood, width)
+            if data.judges is None:
+                fit = fit_items(design, likelihood, width)
+            else:
+                weigh = self.weigh_judges and width != np.inf
+                fit, self._judges = fit_judges(data, groups, self.link, width, weigh)
         mode = fit.mode
         if not mode.converged:
             warnings.warn(
@@ -280,12 +305,14 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
         self.n_features_in_ = 2 + len(self.coef_)
         # Only a model from an earlier file predicts its mode, and without the uncertainty.
         self._data, self._link, self._predicts_plainly = data, self.link, False
-        self._keep_posterior(fit.design.trend, fit.precision, fit.extra_variance)
+        self._keep_posterior(fit.design.trend, fit.precision, fit.extra_variance, fit.inflation)
 
-    def _keep_posterior(self, trend: Floats, precision: Floats, extra_variance: Floats) -> None:
+    def _keep_posterior(
+        self, trend: Floats, precision: Floats, extra_variance: Floats, inflation: float
+    ) -> None:
         effects = np.append(self.coef_, self.advantage_)[: self._data.sides.shape[1]]
         self._posterior = Posterior(
-            self._data,
+            self._data if self._judges is None else weighted(self._data, self._judges.weight),
             self._link,
             self.groups_ - 1,
             self.strengths_,
@@ -294,6 +321,7 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
             trend,
             precision,
             extra_variance,
+            inflation,
         )
 
     def _name_features(self, names: Collection[Any]) -> None:

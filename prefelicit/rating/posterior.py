@@ -35,6 +35,7 @@ class Posterior:
     trend: Floats
     precision: Floats
     extra_variance: Floats
+    inflation: float
 
     @cached_property
     def errors(self) -> Floats:
@@ -45,7 +46,7 @@ class Posterior:
             variances = information.variances()
         else:
             clusters = np.resize(rows.judges, len(design.graph.first))
-            variances = information.clustered_variances(clusters)
+            variances = self.inflation * information.clustered_variances(clusters)
             n_judges = rows.judges.max() + 1
             met = np.concatenate([rows.first, rows.second], dtype=np.int64)
             counts = np.full(len(variances), n_judges)

@@ -41,6 +41,7 @@ class ItemFit:
     mode: Mode
     precision: Floats  # of each coefficient
     extra_variance: Floats  # of each strength: from skew, and from the error of a learned width
+    inflation: float = 1.0  # of clustered variances, where the judges' weights were learned
 
 
 def fit_items(design: ItemDesign, likelihood: ItemLikelihood, width: float | None) -> ItemFit:
@@ -48,7 +49,7 @@ def fit_items(design: ItemDesign, likelihood: ItemLikelihood, width: float | Non
 
     Side effects must be scaled to about unit size.
     """
-    unit = _unit(likelihood.link)
+    unit = logit_size(likelihood.link)
     weights = likelihood.weights
     tol = _DECREMENT * (1.0 if weights is None else min(1.0, float(weights.mean())))
     start = _starting_point(design, likelihood)
@@ -56,7 +57,7 @@ def fit_items(design: ItemDesign, likelihood: ItemLikelihood, width: float | Non
         # Shares of wins understate the spread of strengths.
         squares = 1.5 * start @ start + _PSEUDO_ITEMS * (_TYPICAL_WIDTH * unit) ** 2
         width, least = math.sqrt(squares / (design.n_items + _PSEUDO_ITEMS)), 0.0
-        if modes := slow_modes(design.graph, _meetings(likelihood)):
+        if modes := slow_modes(design.graph, meetings(likelihood)):
             design, start, least = _add_trend(design, likelihood, modes, start, width)
         fit = _learn_width(design, likelihood, start, width, tol)
         if fit.precision[0] * least**2 <= 1:
@@ -71,7 +72,7 @@ def _add_trend(
     design: ItemDesign, likelihood: ItemLikelihood, modes: SlowModes, coef: Floats, width: float
 ) -> tuple[ItemDesign, Floats, float]:
     """Return the design with a trend, coefficients to go on from, and the prior's least width."""
-    unit, start = _unit(likelihood.link), design.trend_start
+    unit, start = logit_size(likelihood.link), design.trend_start
     wide = ItemDesign(design.graph, design.sides, wide_trend(modes, unit))
     objective = Objective(wide, likelihood, _precision(wide, width, unit))
     mode = find_mode(objective, np.pad(coef, (0, len(modes.rates))), tol=1e-3)
@@ -110,7 +111,7 @@ def _learn_width(
     design: ItemDesign, likelihood: ItemLikelihood, coef: Floats, width: float, tol: float
 ) -> ItemFit:
     """Find the root of the stationarity condition in log(width), by guarded secant steps."""
-    n, unit, log_width = design.n_items, _unit(likelihood.link), math.log(width)
+    n, unit, log_width = design.n_items, logit_size(likelihood.link), math.log(width)
     pseudo_squares = _PSEUDO_ITEMS * (_TYPICAL_WIDTH * unit) ** 2
     thresholds, last = None, None
     low, high = -np.inf, np.inf
@@ -143,7 +144,7 @@ def _learn_width(
     return ItemFit(design, mode, precision, extra + sensitivity**2 / information)
 
 
-def _meetings(likelihood: ItemLikelihood) -> Floats:
+def meetings(likelihood: ItemLikelihood) -> Floats:
     """Return how many comparisons each row is worth."""
     if isinstance(likelihood, RankingLikelihood):
         return likelihood.weights * 2 / likelihood.lengths()
@@ -170,5 +171,6 @@ def _precision(design: ItemDesign, width: float, unit: float) -> Floats:
     return precision
 
 
-def _unit(link: Link) -> float:
+def logit_size(link: Link) -> float:
+    """Return one logit in the units of a link. The two are matched at their upper quartile."""
     return float(link.quantile(np.array(0.75)) / np.log(3))

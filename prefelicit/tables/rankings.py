@@ -34,6 +34,7 @@ class Rankings:
     weights: Floats  # of each ranking
     sides: Floats  # (entries, p)
     judges: Ints | None  # of each ranking
+    judge_ids: np.ndarray | None = None
 
     @property
     def later(self) -> Ints:
@@ -59,6 +60,7 @@ class Rankings:
             weights=self.weights[ranking],
             sides=self.sides[upper] - self.sides[lower],
             judges=None if self.judges is None else self.judges[ranking],
+            as_a=None,
             sizes=np.ones(1),
             zero_one=False,
         )
@@ -71,7 +73,7 @@ class Rankings:
         first, second, levels = pairs.first[won], pairs.second[won], pairs.levels[won]
         judges = None if pairs.judges is None else pairs.judges[won]
         tallied = tally_rows(first, second, levels, pairs.weights[won], pairs.sides[won], judges)
-        return Tally(self.items, *tallied, pairs.sizes, pairs.zero_one)
+        return Tally(self.items, *tallied[:-1], None, pairs.sizes, pairs.zero_one, self.judge_ids)
 
 
 def read_rankings(
@@ -118,7 +120,7 @@ def read_rankings(
         )
     try:
         items, entrants = _read_items(table[roles["item"]], queries)
-        judges = None if judge is None else read_judges(table[judge], len(table))
+        judges, ids = (None, None) if judge is None else read_judges(table[judge])
     except InputError as error:
         raise error.located(table.index) from None
     sides = np.empty((len(table), len(side)))
@@ -129,12 +131,14 @@ def read_rankings(
     rows = rows[np.lexsort((entrants[rows], -below[rows], queries[rows]))]
     starts = np.flatnonzero(np.diff(queries[rows], prepend=-1))
     present, entrants = np.unique(entrants[rows], return_inverse=True)
-    if judges is not None:
-        judges = np.unique(judges[rows[starts]], return_inverse=True)[1]
-        judges = judges if judges.any() else None  # one judge leaves nothing to cluster
+    if judges is not None and ids is not None:
+        kept, judges = np.unique(judges[rows[starts]], return_inverse=True)
+        # One judge leaves nothing to cluster.
+        judges, ids = (judges, ids[kept]) if len(kept) > 1 else (None, None)
     lengths = np.diff(starts, append=len(rows))
+    weights = weights[rows[starts]]
     rankings = Rankings(
-        items[present], entrants, below[rows], lengths, weights[rows[starts]], sides[rows], judges
+        items[present], entrants, below[rows], lengths, weights, sides[rows], judges, ids
     )
     check_size(rankings)
     return rankings, side

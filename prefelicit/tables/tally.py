@@ -30,8 +30,10 @@ class Tally:
     weights: Floats
     sides: Floats  # (n, p), in favour of `first`
     judges: Ints | None
+    as_a: Floats | None  # with judges: the part of the weight in which `first` was on side a
     sizes: Floats  # the grade of each level from 1 up
     zero_one: bool  # whether y was 1 for "a won" and 0 for "b won"
+    judge_ids: np.ndarray | None = None
 
     @property
     def ties(self) -> bool:
@@ -109,11 +111,16 @@ def id_texts(codes: Ints, distinct: list[Any], column: str) -> list[str]:
 
 
 def read_tally(
-    X: Any, y: Any, sample_weight: Any = None, scale: Scale = "auto", judge: Any = None
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    scale: Scale = "auto",
+    judged: tuple[Ints, np.ndarray] | None = None,
 ) -> Tally:
     """Check and tally rows. The result does not depend on their order, or on which side is a.
 
-    Rows of weight zero are left out, and so are items and grades that only they hold.
+    Rows of weight zero are left out, and so are items and grades that only they hold. `judged` is
+    each row's judge, and those judges' ids.
     """
     left, right, sides = split_columns(X)
     n_rows = len(sides)
@@ -121,7 +128,9 @@ def read_tally(
     (a, a_ids), (b, b_ids) = mapper(factorize, [left, right])
     outcomes, grades, binary = _read_outcomes(y, scale, n_rows)
     weights = read_weights(sample_weight, n_rows)
-    judges = None if judge is None else read_judges(judge, n_rows)
+    judges, judge_ids = judged or (None, None)
+    if judges is not None and len(judges) != n_rows:
+        raise ValueError(f"judge has shape {judges.shape}, but there are {n_rows} rows.")
     texts = id_texts(a, a_ids, "first") + id_texts(b, b_ids, "second")
     items, id_places = number_items(a_ids + b_ids, texts)
     a_items, b_items = id_places[: len(a_ids)], id_places[len(a_ids) :]
@@ -157,15 +166,16 @@ def read_tally(
     seen = np.bincount(outcomes, minlength=len(grades)) > 0
     found = GradeScale.spanning(grades[seen])
     levels = found.levels(grades).astype(np.int8).take(outcomes)
-    return Tally(
-        items, *tally_rows(first, second, levels, weights, sides, judges), found.sizes, zero_one
-    )
+    if judges is not None and judge_ids is not None:
+        judge_ids = judge_ids[np.flatnonzero(np.bincount(judges))]
+    tallied = tally_rows(first, second, levels, weights, sides, judges)
+    return Tally(items, *tallied, found.sizes, zero_one, judge_ids)
 
 
 def tally_rows(
     a: Ints, b: Ints, levels: Ints, weights: Floats | None, sides: Floats, judges: Ints | None
-) -> tuple[Ints, Ints, Ints, Floats, Floats, Ints | None]:
-    """Return the columns of a `Tally`, from `first` to `judges`."""
+) -> tuple[Ints, Ints, Ints, Floats, Floats, Ints | None, Floats | None]:
+    """Return the columns of a `Tally`, from `first` to `as_a`."""
     turned = levels < 0
     if not levels.all():
         turned |= (levels == 0) & (a > b)
@@ -193,9 +203,12 @@ def tally_rows(
     else:
         totals = np.add.reduceat(weights[order], starts)
     first, second, levels = _unpack(keys.take(starts), shape)
-    judges = None if judges is None else np.unique(others[-1][starts], return_inverse=True)[1]
+    as_a = None
+    if judges is not None:
+        judges = np.unique(others[-1][starts], return_inverse=True)[1]
+        as_a = np.add.reduceat((~turned * (1.0 if weights is None else weights))[order], starts)
     sides = sides[starts] if sides.size else np.empty((len(starts), 0))
-    return first, second, levels, totals.astype(float), sides, judges
+    return first, second, levels, totals.astype(float), sides, judges, as_a
 
 
 def _sort_order(keys: Ints, others: list[np.ndarray]) -> Ints:
@@ -237,13 +250,12 @@ def _read_outcomes(y: Any, scale: Scale, n_rows: int) -> tuple[Ints, Floats, boo
     return codes, distinct_grades, binary
 
 
-def read_judges(judge: Any, n_rows: int) -> Ints:
-    if np.shape(judge) != (n_rows,):
-        raise ValueError(f"judge has shape {np.shape(judge)}, but there are {n_rows} rows.")
-    codes = encode_ids(pd.Series(judge))[0]
+def read_judges(judge: pd.Series) -> tuple[Ints, np.ndarray]:
+    """Return each row's judge, and the judges' ids."""
+    codes, ids = encode_ids(judge)
     if codes.min() < 0:
         raise InputError("The judge is missing at ", Position(int(codes.argmin())), ".")
-    return codes
+    return codes, np.array(ids)
 
 
 def number_items(values: list[Any], texts: list[str]) -> tuple[np.ndarray, Ints]:

@@ -3,12 +3,15 @@
 It keeps its comparisons or rankings, since standard errors are worked out only when asked for.
 """
 
+from dataclasses import fields
+
 import numpy as np
 
 from prefelicit.core.links import LINKS
 from prefelicit.files.models.columns import read_columns, write_columns
 from prefelicit.files.models.state import State
 from prefelicit.rating import PairedComparisonModel
+from prefelicit.rating.reliability import Judges
 from prefelicit.tables.rankings import Rankings, check_size
 from prefelicit.tables.tally import Tally
 
@@ -32,9 +35,11 @@ def write(model: PairedComparisonModel) -> State | None:
         prior_trend=posterior.trend,
         prior_precision=posterior.precision,
         extra_variance=posterior.extra_variance,
+        variance_inflation=posterior.inflation,
         predicts_plainly=model._predicts_plainly,
         log_likelihood=model.log_likelihood_,
         iterations=model.n_iter_,
+        judges=None if model._judges is None else State(**vars(model._judges)),
         comparisons=_write_tally(data) if isinstance(data, Tally) else None,
         **({"rankings": _write_rankings(data)} if isinstance(data, Rankings) else {}),
     )
@@ -62,11 +67,20 @@ def read(model: PairedComparisonModel, state: State) -> None:
     model.prior_width_ = state.positive("prior_width")
     trend = state.floats("prior_trend", count, None)
     precision = state.floats("prior_precision", count + n_sides + trend.shape[1])
-    model._keep_posterior(trend, precision, state.floats("extra_variance", count))
+    has_judges = state.fields.get("judges") is not None
+    model._judges = _read_judges(state.part("judges"), model.n_judges_) if has_judges else None
+    inflation = state.positive("variance_inflation") if has_judges else 1.0
+    model._keep_posterior(trend, precision, state.floats("extra_variance", count), inflation)
     is_stated = "predicts_plainly" in state.fields
     model._predicts_plainly = state.one("predicts_plainly", bool) if is_stated else True
     model.log_likelihood_ = state.number("log_likelihood")
     model.n_iter_ = state.one("iterations", int)
+
+
+def _read_judges(state: State, count: int) -> Judges:
+    figures = {field.name: state.array(field.name, "f", count) for field in fields(Judges)[1:]}
+    state.require(count and (figures["weight"] > 0).all(), "weight", "positive")
+    return Judges(state.array("ids", "UO", count), **figures)
 
 
 def _write_tally(tally: Tally) -> State:
@@ -94,6 +108,7 @@ def _read_tally(state: State, items: np.ndarray, n_sides: int) -> Tally:
         weights=state.floats("weights", count),
         sides=state.floats("sides", count, n_sides),
         judges=state.indices("judges", 2**31, count) if state.has("judges") else None,
+        as_a=None,
         sizes=sizes,
         zero_one=state.one("zero_one", bool),
     )

@@ -24,7 +24,7 @@ from prefelicit.rating import PairedComparisonModel
 
 _SCALARS = {type(None), bool, int, float, str, bytes}
 # Settings that older files lack. The default of each is how those models were fitted.
-_LATER_SETTINGS = {"advantage"}
+_LATER_SETTINGS = {"weigh_judges", "advantage"}
 
 
 class Family(NamedTuple):
