@@ -16,7 +16,7 @@ from prefelicit import PreferenceClassifier, make_routes, pairs_from_choices
 from prefelicit.preference import drift
 
 LOGS = ["swiss_route", "dutch_train", "bus_wait", "yogurt", "cars_us"]
-N_ROUNDS = 5
+N_ROUNDS = 4
 N_BEFORE, N_AFTER, N_CHANGERS = 100, 15, 5
 
 
@@ -48,8 +48,11 @@ def replay(model, log):
     return pd.concat(found), model
 
 
-def without_change():
-    return mock.patch.object(drift, "_HAZARD", 0)
+def against_no_change(model, log):
+    """Return the losses of a replay, and of one in which tastes cannot change."""
+    with mock.patch.object(drift, "_HAZARD", 0):
+        unchanging = replay(model, log)[0]
+    return replay(model, log)[0], unchanging
 
 
 def rounds_of(log, newcomers):
@@ -64,7 +67,7 @@ def rounds_of(log, newcomers):
 
 
 def against_refitting(log, newcomers):
-    """Return the losses of known users' choices: replayed, with no change allowed, and refitted."""
+    """Return the losses of known users' choices: replayed, and refitted before each round."""
     rounds = rounds_of(log, newcomers)
     log = log.loc[rounds.index]
     model, later = fitted(log[rounds < 0]), log[rounds >= 0]
@@ -73,14 +76,15 @@ def against_refitting(log, newcomers):
     refitted = pd.concat(
         losses(fitted(log[rounds < now]) if now else model, log[rounds == now]) for now in known
     )
-    with without_change():
-        unchanging = replay(model, later)[0]
-    return replay(model, later)[0][refitted.index], unchanging[refitted.index], refitted
+    return replay(model, later)[0][refitted.index], refitted
 
 
-def figures(online, *others):
-    ratios = [f"{online.mean() / other.mean():.3f}" for other in others]
-    return f"{len(online):,}", f"{online.mean():.3f}", *ratios
+def figures(online, rival):
+    return f"{len(online):,}", f"{online.mean():.3f}", f"{online.mean() / rival.mean():.3f}"
+
+
+def real_log(name):
+    return pd.read_csv(Path(os.environ["PREFELICIT_REFERENCE_DATA"], "choices", f"{name}.csv"))
 
 
 def always(feature, n_queries, seed):
@@ -106,7 +110,7 @@ def changing(model):
 
 
 def main():
-    log = make_routes(60, 60, random_state=0)[0]
+    log = make_routes(50, 50, random_state=0)[0]
     is_training = (turns(log) < 20) & (log["user"] <= "u40")
     training, cheapest = log[is_training], always("cost", N_BEFORE, 1)
     model = fitted(training)
@@ -120,19 +124,19 @@ def main():
     for name, start in starts.items():
         row(name, *(f"{share:.0%}" for share in changing(start)))
 
-    header("Steady users", "Choices", "Log-loss", "Ratio to no change")
-    for name, choices in {"of make_routes": log[~is_training], "of the cheapest": cheapest}.items():
-        with without_change():
-            unchanging = replay(model, choices)[0]
-        row(name, *figures(replay(model, choices)[0], unchanging))
-
+    header("Users", "Choices", "Log-loss", "Ratio to fixed tastes")
+    row("steady, of `make_routes`", *figures(*against_no_change(model, log[~is_training])))
+    row("steady, always the cheapest", *figures(*against_no_change(model, cheapest)))
     if "PREFELICIT_REFERENCE_DATA" not in os.environ:
         raise SystemExit("Skipped the real logs: PREFELICIT_REFERENCE_DATA is not set.")
-    header("Set", "Users", "Choices", "Log-loss", "Ratio to no change", "Ratio to refitting")
+    log = real_log("yogurt")
+    is_training = turns(log) < 4
+    row("yogurt", *figures(*against_no_change(fitted(log[is_training]), log[~is_training])))
+
+    header("Set", "Users", "Choices", "Log-loss", "Ratio to refitting")
     for name in LOGS:
-        log = pd.read_csv(Path(os.environ["PREFELICIT_REFERENCE_DATA"], "choices", f"{name}.csv"))
         for users, newcomers in (("in training", False), ("met since", True)):
-            row(name, users, *figures(*against_refitting(log, newcomers)))
+            row(name, users, *figures(*against_refitting(real_log(name), newcomers)))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """Following tastes that change: Bayesian online change-point detection (Adams and MacKay 2007).
 
-Before each batch of answers, a user's tastes may be drawn anew. Each time at which
-that may last have happened is a hypothesis, with its own posterior of the tastes. A step:
+Before each batch of answers, a user's tastes may be drawn anew. Each time at which that may last
+have happened is a hypothesis, with its own posterior of the tastes. A step:
 
 1. Adds the hypothesis of a change just now.
 2. Conditions each hypothesis on the answers, and weighs it by how well it foresaw them.
@@ -59,12 +59,13 @@ class Batch:
 def follow(belief: Belief, prior: Belief, batch: Batch) -> tuple[Belief, bool]:
     """Return the belief after some answers, and whether that converged.
 
-    `prior` is the belief about a stranger.
+    `prior` is what training presumed of a user before their answers.
     """
-    leader, converged = _condition(belief.take(slice(1)), batch, _TOLERANCE)
     if np.array_equal(belief.covariances, prior.covariances):
-        # Before the first answer there is nothing to change from.
-        return replace(leader, log_odds=np.zeros(1)), converged
+        # These are the user's first answers, so there is nothing to change from.
+        first, converged = _condition(prior, batch, _TOLERANCE)
+        return replace(first, log_odds=np.zeros(1)), converged
+    leader, converged = _condition(belief.take(slice(1)), batch, _TOLERANCE)
     odds_of_change = special.logit(_HAZARD) + np.logaddexp.reduce(belief.log_odds, keepdims=True)
     changed = Belief(odds_of_change, prior.means, _WIDTH_OF_CHANGE**2 * prior.covariances)
     rivals = Belief.joined(belief.take(slice(1, None)), changed)

@@ -77,12 +77,13 @@ def fit_logistic(
         directions, features = steps.taste_directions()
         people = People.unknown(n_users, default_spread(len(directions)))
         coef, fitted = steps.coef, steps.fit.margins
-        readouts = [fitted, features]
+        readouts, prior_mean = [fitted, features], np.zeros(len(directions))
     else:
         directions, features = steps.directions, tastes.features.T
         people = _people(tastes, user_codes, n_users)
         coef, margins = steps.refit_for_strangers(tastes)
         directions = np.vstack([directions, steps.coef - coef])
+        prior_mean = np.eye(len(directions))[-1]
         fitted, readouts = tastes.mean, [margins, features, tastes.offsets - margins]
     fit = steps.fit
     loss = fit.terms.loss
@@ -100,6 +101,7 @@ def fit_logistic(
         ties=fit.likelihood.ties,
         directions=directions,
         people=people,
+        prior_mean=prior_mean,
         personal=user_codes is not None,
         log_likelihood=-loss,
         overruled=overruled,

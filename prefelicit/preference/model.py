@@ -19,7 +19,7 @@ from prefelicit.preference.monotone.choice import splitter_for
 from prefelicit.preference.monotone.curves import Monotone, Splitter
 from prefelicit.preference.monotone.factored import Factored
 from prefelicit.preference.monotone.tastes import settled_tastes
-from prefelicit.preference.personal import NEW_USER, People
+from prefelicit.preference.personal import People
 from prefelicit.preference.ranges import Ranges
 from prefelicit.tables.encoding import Variable
 
@@ -43,6 +43,7 @@ class UtilityModel:
     ties: bool
     directions: Floats  # (d, k)
     people: People
+    prior_mean: Floats  # (d,), of the tastes of a user who answers; a stranger's are 0
     personal: bool  # whether the spread of tastes was learned, and so blurs predictions
     log_likelihood: float
     overruled: list[int]  # variables whose header suggests a direction that the data deny
@@ -123,7 +124,8 @@ class UtilityModel:
         differences = both[:, : len(answers)] - both[:, len(answers) :]
         offsets = differences[0] + answers.a[-1] - answers.b[-1]
         batch = Batch(answers, offsets, differences[1:].T, self.thresholds, self.ties)
-        belief, converged = follow(belief, self.people.belief(NEW_USER), batch)
+        prior = Belief.gaussian(self.prior_mean, self.people.covariances[0])
+        belief, converged = follow(belief, prior, batch)
         users = np.zeros(len(answers), dtype=int)
         own = replace(answers, a=answers.a[:-1], b=answers.b[:-1], users=users)
         return replace(belief, means=self.settled(belief.means, belief.covariances, own)), converged

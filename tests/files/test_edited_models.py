@@ -17,7 +17,7 @@ NAMES += ["judged", "map_panel", "constant_expert", "from_nothing", "from_rating
 # Arrays whose length nothing else in the file fixes.
 ANY_LENGTH = {"p_candidates", "q_candidates", "knots", "apart"}
 OPTIONAL = {"type", "dates", "durations", "new_gaps", "advantage", "predicts_plainly"}
-OPTIONAL |= {"rival_tastes"}
+OPTIONAL |= {"rival_tastes", "prior_mean"}
 
 
 def fields(entry, seen):

@@ -49,6 +49,14 @@ def test_a_stored_belief_learns_and_ranks_as_the_model_would(fitted, user):
     assert pickle.dumps(fitted.tastes()) == before
 
 
+def test_a_newcomer_ends_where_training_would_have_put_them(fitted):
+    own = X.user == "u03"
+    again = copy(fitted).forget("u03").update(X[own], Y[own])
+    assert again.utility(OPTIONS.assign(user="u03")) == pytest.approx(
+        fitted.utility(OPTIONS.assign(user="u03")), abs=0.02
+    )
+
+
 def test_a_view_takes_everyone_else_for_a_stranger(fitted):
     view = view_for(fitted, "u03", belief_of(fitted, "u03"))
     expected = fitted.utility(OPTIONS.assign(user=None))
@@ -74,7 +82,7 @@ def test_a_damaged_or_foreign_belief_is_refused(fitted):
 def test_a_saved_model_goes_on_learning_as_it_would_have(fitted, tmp_path):
     model = told(told(fitted, "u03"), "u01", CHOICES[:2])
     loaded = pe.load(saved(model, tmp_path))
-    for user in ("u01", "u02", "u03"):
+    for user in ("u01", "u02", "u03", "newcomer"):
         found, expected = (belief_of(told(each, user), user) for each in (loaded, model))
         assert found.to_bytes() == expected.to_bytes()
 

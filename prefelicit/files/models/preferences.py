@@ -104,6 +104,7 @@ def _write_logistic(model: UtilityModel) -> State:
         tastes=State(
             directions=model.directions,
             learned=model.personal,
+            prior_mean=model.prior_mean,
             # Row 0 is the prior, for strangers and for users without tastes of their own.
             user_rows=people.rows[:-1],
             means=people.means[:used],
@@ -131,6 +132,9 @@ def _read_logistic(state: State, variables: list[Variable], n_users: int) -> Uti
     )
     if tastes.fields.get("rival_tastes") is not None:
         _read_rivals(tastes.part("rival_tastes"), people)
+    prior_mean = means[0]
+    if "prior_mean" in tastes.fields:
+        prior_mean = tastes.floats("prior_mean", len(directions))
     return UtilityModel(
         basis=basis,
         ranges=_read_ranges(state, variables, 1 + len(directions)),
@@ -143,6 +147,7 @@ def _read_logistic(state: State, variables: list[Variable], n_users: int) -> Uti
         ties=state.one("ties", bool),
         directions=directions,
         people=people,
+        prior_mean=prior_mean,
         personal=tastes.one("learned", bool),
         log_likelihood=state.number("log_likelihood"),
         overruled=state.indices("overruled", len(variables), None).tolist(),
