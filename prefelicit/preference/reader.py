@@ -28,6 +28,7 @@ from prefelicit.tables.headers import find_header, match_headers
 from prefelicit.tables.pairs import PairLayout
 from prefelicit.tables.roles import find_roles
 from prefelicit.tables.slates import find_availability, read_availability
+from prefelicit.tables.twin_order import refuse_centred_winners
 
 Availability = str | Literal[False] | None
 
@@ -58,6 +59,8 @@ class TableReader:
         layout = PairLayout.find(
             table, suffixes, [*user_headers, *position_headers(table, position, suffixes)]
         )
+        a, b = layout.columns(table, layout.features)
+        refuse_centred_winners(a, b, data.grades)
         variables = []
         names = layout.features + layout.context * with_context
         for name, *sides in zip(names, *layout.columns(table, names), strict=True):

@@ -1,6 +1,7 @@
 """What holds for a whole query but is written in one of its rows, as merged cells leave it."""
 
 from collections.abc import Hashable, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -69,6 +70,24 @@ def fill_users(users: pd.Series, queries: Ints) -> pd.Series:
         )
     first = _known_rows(blank, queries).transform("first").to_numpy()
     return _copy_rows(users, lacking, np.where(np.isnan(above), first, above))
+
+
+def find_merged(table: pd.DataFrame, queries: Ints, users: pd.Series) -> dict[Any, pd.Series]:
+    """Return, filled in, the columns of a log that describe a query in only one of its rows.
+
+    A feature that only one option has looks the same. So the column must be blank just where
+    `users` is, or else never change for a user who has several queries.
+    """
+    people, filled = read_ids(users)[0], {}
+    for name, column in table.items():
+        if not column.hasnans or (np.bincount(queries, column.notna()) != 1).any():
+            continue
+        known = column.notna().to_numpy()
+        by_user = column[known].groupby(people[known])
+        is_personal = by_user.nunique().max() == 1 and by_user.size().mean() >= 2
+        if column.nunique() > 1 and (is_personal or (known == (people >= 0)).all()):
+            filled[name] = _fill_context(column, queries)
+    return filled
 
 
 def _fill_context(column: pd.Series, queries: Ints) -> pd.Series:

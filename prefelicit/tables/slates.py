@@ -12,7 +12,7 @@ from prefelicit.core.arrays import Floats, Ints, Mask
 from prefelicit.tables.errors import InputError, Part, Setting, Tell, join_parts
 from prefelicit.tables.frames import as_pandas, refuse_repeated_headers
 from prefelicit.tables.headers import header_key
-from prefelicit.tables.merged_cells import fill_users
+from prefelicit.tables.merged_cells import fill_users, find_merged
 from prefelicit.tables.queries import combine_codes, ordered_codes
 from prefelicit.tables.roles import find_roles
 from prefelicit.tables.unusable import leave_out
@@ -98,7 +98,13 @@ def read_slates(
 
     log = leave_out(log, {f"a blank {roles['query']!r}": log[roles["query"]].isna()}, tell)
     if "user" in roles:
-        log = _with_users(log, roles["query"], roles["user"])
+        written, log = log[roles["user"]], _with_users(log, roles["query"], roles["user"])
+        features = [name for name in spare if name not in roles.values()]
+        if gappy := [name for name in features if log[name].hasnans]:
+            queries = _number_queries(log, roles["query"], roles["user"])
+            log = log.copy(deep=False)
+            for name, column in find_merged(log[gappy], queries, written).items():
+                log[name] = column
     rows = _offered(log, roles) if "available" in roles else log
     queries = _number_queries(rows, roles["query"], roles.get("user"))
     n_unavailable, gains = len(log) - len(rows), _read_gains(rows, roles, queries)

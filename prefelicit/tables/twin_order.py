@@ -4,10 +4,11 @@ A scaler or an ensemble hands on a table's columns without their names. The answ
 which are twins, since they follow the differences of twins and not those of other columns.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import product
 
 import numpy as np
+import pandas as pd
 
 from prefelicit.core.arrays import Floats, Ints
 from prefelicit.tables.errors import InputError
@@ -17,6 +18,7 @@ ADVICE = (
     '.set_output(transform="pandas"). Otherwise pass a DataFrame'
 )
 _ROWS_READ = 5_000
+_LEAST_CENTRED = 10  # rows, among which every mean is not 0 by chance
 _MOST_CONTEXT = 6  # columns
 _DEVIANCE = 12.0  # by which another order must beat the usual one
 _LEAST_EXPLAINED = 0.15  # below which the utility is too far from linear for least squares to judge
@@ -59,6 +61,22 @@ def refuse_misplaced_twins(values: Floats, grades: Floats) -> None:
                 "An array holds a's features, then b's, but the answers suggest that the columns "
                 f"{a[0]} and {b[0]} of X are one feature. {ADVICE}, or reorder the columns."
             )
+
+
+def refuse_centred_winners(a: Sequence[pd.Series], b: Sequence[pd.Series], grades: Floats) -> None:
+    """Refuse features that were centred column by column, if one side holds all the winners.
+
+    All that such rows teach is how the sides differ on average, which centring erases.
+    """
+    if len(grades) < _LEAST_CENTRED or abs(np.sign(grades).sum()) < len(grades):
+        return
+    if all(
+        column.dtype.kind == "f" and abs(column.mean()) < 1e-6 * column.std() for column in (*a, *b)
+    ):
+        raise InputError(
+            "One side always wins, and each column has been centred, which erases what tells "
+            "winners from losers. Leave the scaler out: the model scales both sides alike."
+        )
 
 
 def _other_pairings(width: int) -> Iterator[tuple[Ints, Ints]]:

@@ -41,6 +41,14 @@ def test_a_difference_of_the_wrong_columns_is_refused(y):
         pipeline.fit(INTERLEAVED, y)
 
 
+def test_a_scaler_that_erases_the_winners_lead_is_refused():
+    a, b = np.hsplit(X.to_numpy(float), 2)
+    winners_first = np.where(np.asarray(Y > 0)[:, None], np.c_[a, b], np.c_[b, a])
+    assert PreferenceClassifier("linear").fit(winners_first, [1] * len(X)).score(X.values, Y) > 0.7
+    with pytest.raises(ValueError, match="Leave the scaler out"):
+        make_pipeline(StandardScaler(), MODEL).fit(winners_first, [1] * len(X))
+
+
 def test_a_list_is_no_name_of_a_column():
     with pytest.raises(ValueError, match="one column, not a list"):
         PreferenceClassifier(user=list(PAIRS["user"])).fit(PAIRS, Y)
