@@ -166,7 +166,7 @@ def _batches(counts: Ints) -> list[_Batch]:
     return batches
 
 
-def _inverse_lower(lower: Floats) -> np.ndarray:
+def _inverse_lower(lower: np.ndarray) -> np.ndarray:
     """Invert stacked triangular matrices; for many small ones, substitution beats LAPACK."""
     width = lower.shape[-1]
     if len(lower) < 4 * width:

@@ -73,7 +73,7 @@ def fit_logistic(
         signs, overruled = steps.evidence(basis).choose()
     monotone = steps.hold(signs) if signs else None
     band_basis, covariance, freedom = steps.uncertainty(clusters)
-    if (tastes := steps.tastes) is None:
+    if user_codes is None or (tastes := steps.tastes) is None:
         directions, features = steps.taste_directions()
         people = People.unknown(n_users, default_spread(len(directions)))
         coef, fitted = steps.coef, steps.fit.margins

@@ -63,7 +63,7 @@ class Monotone:
         owners = np.repeat(np.arange(len(knots)), [len(each) - 1 for each in knots])
         starts = np.concatenate([each[:-1] for each in knots])[:, None]
         lengths = np.concatenate([np.diff(each) for each in knots])[:, None]
-        below = 1.0 * (starts < self.middles[owners])
+        below = (starts < self.middles[owners]).astype(float)
         return Segments(owners[:, None], starts, lengths, self.signs[owners], below)
 
     def at_middle(self, options: Floats) -> Floats:

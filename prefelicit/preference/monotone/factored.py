@@ -50,7 +50,8 @@ class Factored:
     def split(self, options: Floats, coef: Floats, crossed: Floats) -> tuple[Floats, Split]:
         atoms = self.basis.atom_values(options)
         weights = multiply_rows(atoms, self._free_atoms) * coef
-        rest, pull = self._middles[:, 0] @ weights, 0.0
+        rest = self._middles[:, 0] @ weights
+        pull: Floats | float = 0.0
         if len(self.joint):
             factors = self._factor_middles + self._factor_steps @ crossed
             joint = weights[self.joint]

@@ -58,7 +58,7 @@ def settled_tastes(
     return tastes
 
 
-def _step(covariances: Floats, hessians: Floats, gradients: Floats) -> Floats:
+def _step(covariances: Floats, hessians: Floats, gradients: Floats) -> np.ndarray:
     """Return (C⁻¹ + H)⁻¹ g for each user, without inverting C."""
     matrices = np.eye(gradients.shape[1]) + covariances @ hessians.reshape(covariances.shape)
     return np.linalg.solve(matrices, covariances @ gradients[..., None])[..., 0]
