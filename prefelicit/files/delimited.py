@@ -111,8 +111,8 @@ def _is_spaced(lines: list[bytes]) -> bool:
     texts = [re.sub(_QUOTED, b"0", line).decode() for line in lines if not line.startswith(b"# ")]
     rows = [cells for text in texts if (cells := text.split())]
     has_header = len(rows) > 1 and len(rows[0]) == len(rows[1]) > 1
-    cells = chain(*rows[has_header:])
-    return all(NUMBER.fullmatch(cell) or cell in ("NA", "TRUE", "FALSE") for cell in cells)
+    values = chain(*rows[has_header:])
+    return all(NUMBER.fullmatch(cell) or cell in ("NA", "TRUE", "FALSE") for cell in values)
 
 
 def _reader(lines: list[bytes], delimiter: str, strict: bool = False) -> Any:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -127,7 +128,8 @@ def _from_rows(
 def _is_an_experts(table: pd.DataFrame, first: str) -> bool:
     """Whether a sheet's first column holds scores like the rest, so that none names the projects.
 
-    Its header must then be one of a series, such as 1, 2, 3 or J1, J2, J3.
+    Its header must then be one of a series, such as 1, 2, 3 or J1, J2, J3, or its numbers must
+    repeat as no ids of projects and experts could.
     """
     column, rest = table[first], table.drop(columns=first).select_dtypes("number")
     if not first or column.dtype.kind not in "if" or rest.empty or is_label_header(first):
@@ -139,6 +141,11 @@ def _is_an_experts(table: pd.DataFrame, first: str) -> bool:
         return False
     if len({re.sub(r"\d+$", "", name) for name in [first, *rest]}) == 1:
         _refuse_rows_of_scores(table)
+        return True
+    has_roles = any(suggested_columns(table.columns, role) for role in _NEEDED)
+    is_all_scores = is_among_them and rest.shape[1] == table.shape[1] - 1 and not has_roles
+    # Ids of a project and an expert would pair off once in some two columns.
+    if is_all_scores and all(table.duplicated([*pair]).any() for pair in combinations(table, 2)):
         return True
     if column.is_unique and not column.is_monotonic_increasing:
         raise InputError(

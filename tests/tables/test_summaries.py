@@ -50,3 +50,8 @@ def test_an_expert_called_max_or_in_the_middle_stays(expert):
 def test_one_row_per_score_is_known_by_other_usual_headers():
     rows = SHEET.rename(columns={"project": "paper"}).melt("paper", None, "reviewer", "rating")
     assert scores_in(rows) == scores_in(SHEET)
+
+
+def test_a_sheet_of_scores_alone_may_name_its_experts():
+    scores = pd.concat([SCORES, SCORES[:1]], ignore_index=True)
+    assert list(scores_in(scores).values()) == scores.to_numpy().ravel().tolist()
