@@ -18,6 +18,7 @@ from prefelicit.elicitation.options import Catalogue, as_table
 from prefelicit.elicitation.posterior import Evidence, WeightPosterior, infer
 from prefelicit.elicitation.questions import Beliefs, chances_of_best, doubts, gains
 from prefelicit.elicitation.start import Start
+from prefelicit.elicitation.terms import Term
 
 # Each question looks at a sample of the options. Among them, it weighs every pair of a few
 # typical ones and the most doubtful.
@@ -65,7 +66,9 @@ class Elicitor:
         names = [name for name in table if name not in self.features_ and table[name].is_unique]
         self._catalogue = Catalogue.of(table, self._encoded, names if model is None else [])
         self._parts = start.parts(self._encoded, table.index)
-        self._functions = Functions.fit(start.variables, self._encoded, start.promised)
+        self._functions = Functions.fit(
+            start.variables, self._encoded, start.promised, bends=model is None
+        )
         spread = float(self._parts[0].std())
         if start.ratings is not None:
             self._prior = priors.from_ratings(spread)
@@ -177,8 +180,8 @@ class Elicitor:
             a, b, grades = np.array(answered, dtype=int).reshape(-1, 3).T
             met = np.unique(self._catalogue.items[np.r_[a, b]])
             design = self._design(a, met) - self._design(b, met)
-            tastes = [priors.TASTES] * (len(self._parts) - 1)
-            kinds = [*tastes, *self._functions.kinds, *[priors.OWN] * len(met)]
+            tastes = [Term.TASTES] * (len(self._parts) - 1)
+            kinds = [*tastes, *self._functions.kinds, *[Term.OWN] * len(met)]
             prior = self._prior
             evidence = Evidence(design, self._parts[0, a] - self._parts[0, b], grades)
             with block_threads():
@@ -198,7 +201,7 @@ class Elicitor:
     def _beliefs(self, rows: Ints, mean: Floats | None = None) -> Beliefs:
         posterior, met = self._posterior()
         design, items = self._design(rows, met), self._catalogue.items[rows]
-        private = posterior.shares @ self._prior.variances[:, priors.OWN] * ~np.isin(items, met)
+        private = posterior.shares @ self._prior.variances[:, Term.OWN] * ~np.isin(items, met)
         mean = self._parts[0, rows] + design @ posterior.mean if mean is None else mean[rows]
         return Beliefs(mean, design, posterior.covariance, private, items)
 

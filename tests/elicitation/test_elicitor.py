@@ -63,6 +63,24 @@ def test_an_ideal_point_is_learned_and_carries_over_to_new_options():
     assert kendalltau(-((new.x - 0.5) ** 2), elicitor.utility(new))[0] > 0.75
 
 
+@pytest.mark.parametrize(
+    ("taste", "least"),
+    [
+        (lambda x, w: -((x - 0.7 * w) ** 2).sum(axis=1), 0.8),
+        (lambda x, w: np.tanh(1.5 * x) @ w, 0.83),
+        (lambda x, w: -np.exp(-x) @ np.abs(w), 0.83),
+    ],
+)
+def test_a_bend_that_features_share_is_learned_in_few_questions(taste, least):
+    taus = []
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        options = rng.normal(size=(150, 6))
+        interview(elicitor := Elicitor(options), truth := taste(options, rng.normal(size=6)), 30)
+        taus.append(agreement(elicitor, truth))
+    assert np.mean(taus) > least
+
+
 def test_categories_and_gaps_are_features_but_names_and_ids_are_not():
     options = table(40).assign(
         colour=["red", "blue", None, "green"] * 10,

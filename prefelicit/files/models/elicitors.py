@@ -3,19 +3,17 @@
 import numpy as np
 
 from prefelicit.elicitation.elicitor import Elicitor
-from prefelicit.elicitation.functions import CURVES, LINES, PRODUCTS, Functions
+from prefelicit.elicitation.functions import Functions
 from prefelicit.elicitation.grades import MAX_GRADE
 from prefelicit.elicitation.options import Catalogue, _spellings
 from prefelicit.elicitation.posterior import WeightPosterior
-from prefelicit.elicitation.priors import OWN, TASTES, Hypotheses
+from prefelicit.elicitation.priors import Hypotheses
 from prefelicit.elicitation.start import Start
+from prefelicit.elicitation.terms import Term
 from prefelicit.files.models.columns import read_variable, write_variable
 from prefelicit.files.models.preferences import read_utility, write_utility
 from prefelicit.files.models.state import State, restored
 from prefelicit.preference.model import UtilityModel
-
-_TERMS = {"lines": LINES, "curves": CURVES, "products": PRODUCTS, "tastes": TASTES, "own": OWN}
-_CURVES_A_FEATURE = 4
 
 
 def write(elicitor: Elicitor) -> State:
@@ -135,6 +133,7 @@ def _write_functions(functions: Functions) -> State:
         level_codes=functions.levels[1],
         curves=[State(variable=index, quantiles=knots) for index, knots in curves],
         products=functions.crossed,
+        bend_moments=functions.moments,
         centres=functions.centres,
         scales=functions.scales,
     )
@@ -144,29 +143,37 @@ def _read_functions(state: State, n_variables: int) -> Functions:
     numbers, curves = state.indices("numbers", n_variables, None), state.parts("curves")
     owners = state.indices("level_variables", n_variables, None)
     products = state.indices("products", len(curves) + len(owners), 2, None)
-    counts = [len(numbers) + len(owners), _CURVES_A_FEATURE * len(curves), products.shape[1]]
-    return Functions(
+    moments = np.empty((2, 0))
+    if "bend_moments" in state.fields:
+        moments = state.floats("bend_moments", 2, None)
+    fits = moments.shape[1] in (0, len(curves)) and bool((moments[1] > 0).all())
+    state.require(fits, "bend_moments", "a mean and a positive spread for each curve")
+    functions = Functions(
         numbers=numbers,
         levels=np.array([owners, state.array("level_codes", "iu", len(owners))]),
         curved=np.array([each.index("variable", n_variables) for each in curves], dtype=int),
         quantiles=[each.floats("quantiles", 2, None) for each in curves],
         crossed=products,
-        kinds=np.repeat([LINES, CURVES, PRODUCTS], counts),
-        centres=state.floats("centres", sum(counts)),
-        scales=state.floats("scales", sum(counts)),
+        moments=moments,
+        centres=state.floats("centres", None),
+        scales=state.floats("scales", None),
     )
+    for name, values in ("centres", functions.centres), ("scales", functions.scales):
+        state.require(len(values) == len(functions.kinds), name, "one number for each function")
+    return functions
 
 
 def _write_prior(prior: Hypotheses) -> State:
-    variances = State(**{name: prior.variances[:, kind] for name, kind in _TERMS.items()})
+    variances = State(**{term.name.lower(): prior.variances[:, term] for term in Term})
     return State(variances=variances, noises=prior.noises, log_odds=prior.log_odds, unit=prior.unit)
 
 
 def _read_prior(state: State) -> Hypotheses:
     noises = state.floats("noises", None)
-    variances = np.empty((len(noises), len(_TERMS)))
-    for name, kind in _TERMS.items():
-        variances[:, kind] = state.part("variances").floats(name, len(noises))
+    variances, stored = np.zeros((len(noises), len(Term))), state.part("variances")
+    for term in Term:
+        if term <= Term.OWN or term.name.lower() in stored.fields:  # format 1 has no bends
+            variances[:, term] = stored.floats(term.name.lower(), len(noises))
     return Hypotheses(
         variances, noises, state.floats("log_odds", len(noises)), state.positive("unit")
     )
