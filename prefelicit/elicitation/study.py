@@ -12,6 +12,7 @@ from sklearn.utils import check_random_state
 from prefelicit.core.arrays import Floats, Ints
 from prefelicit.core.threads import block_threads
 from prefelicit.elicitation.grades import read_grade
+from prefelicit.elicitation.mixing import unmixed_pattern
 from prefelicit.elicitation.pooled import PooledBeliefs, fit_strengths
 from prefelicit.rating.graph import components
 from prefelicit.tables.ids import id_text
@@ -22,10 +23,12 @@ _N_CANDIDATES = 200
 # Factors of a pair's gain.
 _LINKING = 4.0  # if it joins two groups of items
 _PENDING = 0.1  # if another judge is looking at it
-_JITTER = 0.9  # at least, at random, so that judges who ask at the same moment get other pairs
+_LOPSIDED = 0.3  # if both items have been on the same side twice more than on the other
+_JITTER = 0.95  # at least, at random, so that judges who ask at the same moment get other pairs
+_REACH = 3  # the power of its gap in a pattern that opponents have shared too much
 # Factors of an item's gain, for one judge.
-_SEEN = 0.8  # for each time that the judge saw it
-_JUST_SEEN = 0.2  # if it was in their last pair
+_SEEN = 0.9  # for each time that the judge saw it
+_JUST_SEEN = 0.3  # if it was in their last pair
 
 
 class Study:
@@ -71,12 +74,16 @@ class Study:
         """
         own = np.array([told[:2] for told in self._answers(judge)], dtype=int).reshape(-1, 2)
         waiting, rng = self._pairs(pending), self._generator(judge)
-        welcome = self._welcome(own)
+        welcome, put, groups = self._welcome(own), self._put(waiting), self._groups(waiting)
         with block_threads():
-            beliefs, groups = self._beliefs(waiting)
+            beliefs = PooledBeliefs.of(self._fitted_strengths(), *put)
             items = _candidates(beliefs.variances * welcome, groups, own, rng)
             scores = beliefs.gains(items) * np.outer(welcome[items], welcome[items])
+        if (pattern := unmixed_pattern(beliefs.strengths, *put)) is not None:
+            scores *= 1e-9 + np.abs(pattern[items] - pattern[items, None]) ** _REACH
         scores[groups[items] != groups[items, None]] *= _LINKING
+        excess = np.fix(_leans(*put, len(welcome))[items] / 2)
+        scores[np.outer(excess, excess) > 0] *= _LOPSIDED
         scores *= _PENDING ** _counts(waiting, items) * rng.uniform(_JITTER, 1, scores.shape)
         repeats = _counts(own, items)
         np.fill_diagonal(repeats, np.inf)
@@ -147,16 +154,18 @@ class Study:
         # The chance of an answer, or an item that nobody can judge would go to everybody.
         return welcome * (self._answered + 1) / (self._answered + self._skipped + 1)
 
-    def _beliefs(self, waiting: Ints) -> tuple[PooledBeliefs, Ints]:
-        """Return the beliefs, and each item's linked group, once the open questions are in."""
-        winners, losers, wins = self._wins.columns()
+    def _fitted_strengths(self) -> Floats:
         if not self._is_fitted:
-            self._strengths = fit_strengths(winners, losers, wins, self._strengths)
+            self._strengths = fit_strengths(*self._wins.columns(), self._strengths)
             self._is_fitted = True
+        return self._strengths
+
+    def _groups(self, waiting: Ints) -> Ints:
+        """Return each item's linked group, once the open questions are answered."""
+        winners, losers, _ = self._wins.columns()
         first, second = np.r_[winners, waiting[:, 0]], np.r_[losers, waiting[:, 1]]
         order = np.argsort(first, kind="stable")
-        groups = components(first[order], second[order], len(self._labels), "weak")
-        return PooledBeliefs.of(self._strengths, *self._put(waiting)), groups
+        return components(first[order], second[order], len(self._labels), "weak")
 
     def _put(self, waiting: Ints) -> tuple[Ints, Ints, Floats]:
         """Return the left items, right items and counts of all questions, answered or not."""
@@ -166,10 +175,10 @@ class Study:
 
     def _arranged(self, a: int, b: int, waiting: Ints) -> Pair:
         left, right, counts = self._put(waiting)
-        leans = [counts[left == item].sum() - counts[right == item].sum() for item in (a, b)]
+        leans = _leans(left, right, counts, len(self._labels))
         as_given = counts[(left == a) & (right == b)].sum()
         as_swapped = counts[(left == b) & (right == a)].sum()
-        if (leans[0], as_given) > (leans[1], as_swapped):
+        if (leans[a], as_given) > (leans[b], as_swapped):
             a, b = b, a
         return self._labels[a], self._labels[b]
 
@@ -205,6 +214,11 @@ def _candidates(doubts: Floats, groups: Ints, own: Ints, rng: np.random.Generato
     while count < len(order) and np.count_nonzero(_counts(own, order[:count])) == count**2 - count:
         count *= 2
     return order[:count]
+
+
+def _leans(left: Ints, right: Ints, counts: Floats, n_items: int) -> Floats:
+    """Return how many more times each item was on the left than on the right."""
+    return np.bincount(left, counts, n_items) - np.bincount(right, counts, n_items)
 
 
 def _counts(pairs: Ints, items: Ints) -> Floats:

@@ -6,9 +6,12 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import optimize, special
+from scipy.spatial.distance import pdist
 
 from prefelicit import PairedComparisonModel, Study
 from prefelicit.elicitation.pooled import PRIOR_PRECISION, PooledBeliefs, fit_strengths
+from prefelicit.rating.graph import Graph
+from prefelicit.rating.modes import slow_modes
 
 
 def conduct(n_items, n_judges, n_rounds, grade=np.sign, seed=0):
@@ -45,6 +48,14 @@ def test_more_items_than_candidates_are_linked_too():
     assert (
         PairedComparisonModel().fit(rows[["a", "b"]], rows["grade"]).groups_.tolist() == [1] * 260
     )
+
+
+def test_opponents_are_matched_but_not_so_closely_that_ratings_take_them_for_a_ladder():
+    rows, truth = conduct(20, 5, 40)
+    assert np.median(np.abs(truth[rows.a] - truth[rows.b])) < 0.8 * np.median(pdist(truth[:, None]))
+    rows = rows.sort_values("a")
+    graph = Graph(rows.a.to_numpy(), rows.b.to_numpy(), np.zeros(20, dtype=int))
+    assert slow_modes(graph, np.ones(len(rows))) is None
 
 
 def test_judges_who_start_together_get_different_pairs():
