@@ -1,7 +1,9 @@
-"""`prefelicit ask`: put questions to one person, a key at a time."""
+"""`prefelicit ask`: put questions to one person or judge, a key at a time."""
 
 from __future__ import annotations
 
+import sys
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from prefelicit.elicitation import Elicitor
+    from prefelicit.elicitation.sitting import Sitting
     from prefelicit.files.answers import AnswerFile
     from prefelicit.tables.option_names import OptionColumns
 
@@ -47,6 +50,12 @@ _MOST_FOR_LIVE_STANDINGS = 5_000
 @click.option("--ignore", metavar="COLUMN", multiple=True, help="No feature. May be repeated.")
 @click.option("--user", metavar="ID", help="Who answers. Several people may share an answer file.")
 @click.option(
+    "--pooled/--personal",
+    default=None,
+    help="Choose pairs for one scale of everyone's answers, or to learn this person's tastes. "
+    "Without a model, people who share a file are pooled.",
+)
+@click.option(
     "--questions",
     type=click.IntRange(min=0),
     metavar="N",
@@ -68,6 +77,7 @@ def command(
     option: str | None,
     ignore: tuple[str, ...],
     user: str | None,
+    pooled: bool | None,
     questions: int | None,
     until: float | None,
     seed: int,
@@ -78,7 +88,8 @@ def command(
     OPTIONS has one row per option, with features, a name or both. Each answer takes one key and
     is saved at once, in a file that `prefelicit train` reads.
     """
-    from prefelicit.elicitation import Elicitor
+    from prefelicit.elicitation import Elicitor, Study
+    from prefelicit.elicitation.sitting import Sitting
     from prefelicit.files.answers import AnswerFile
     from prefelicit.tables.option_names import name_options
 
@@ -93,26 +104,40 @@ def command(
     if options.user and len(getattr(saved, "users_", [])):
         _tell_start(saved, options.user)
     with naming_rows(table):
-        elicitor = Elicitor(options.known, saved, seed)
+        # Each person has a seed of their own, or all would get the same opening pairs.
+        elicitor = Elicitor(options.known, saved, zlib.crc32((options.user or "").encode(), seed))
     tell_of_new_levels(saved, options.known)
     say(f"Features: {', '.join(elicitor.features_) or 'none, so each option is rated by name'}.")
     recorded = [*elicitor.features_, *getattr(saved, "context_", [])]
     answers = AnswerFile(out, options.known.filter(recorded), options.user)
     with answers.reserved():
-        for answer in (earlier := answers.read()):
-            elicitor.tell(*answer)
+        earlier, others = answers.read(), answers.read_others()
+        if pooled is None:
+            # The first judge of a study is alone in the file, but has no features to learn.
+            is_judge = bool(others) or (options.user is not None and not elicitor.features_)
+            pooled = saved is None and is_judge
+        sitting = Sitting(elicitor, Study(options.known, seed), options.user, pooled)
+        for judge, answer in others:
+            sitting.study.tell(judge, *answer)
+        for answer in earlier:
+            sitting.tell(*answer)
+        if pooled:
+            say("Pairs are chosen from everyone's answers.")
         if earlier:
             say(f"Resuming from {out}, which holds {_answered(elicitor)} answers.")
         try:
             with key_presses() as press:
-                _converse(elicitor, options.shown, answers, press, questions, until)
+                _converse(sitting, options.shown, answers, press, questions, until)
         except KeyboardInterrupt:
             say(f"\nYour answers are in {out}. Run the same command to go on.")
             raise
     if not _answered(elicitor) and saved is None:
         say("There are no answers yet, and so no ranking.")
         return
-    say(f"\n{_answered(elicitor)} answers are in {out}. {_describe_best(*elicitor.best())}")
+    best = _describe_best(*elicitor.best()) if sitting.is_private else ""
+    say(f"\n{_answered(elicitor)} answers are in {out}. {best}".rstrip())
+    if pooled and questions != 0 and sys.stdout.isatty():
+        return  # the next judge would see the ranking
     ranking = elicitor.ranking()
     rows = table.set_axis(options.known.index).loc[ranking.index]
     print_table(rows.rename(columns={name: f"{name}_given" for name in ranking}).join(ranking))
@@ -137,7 +162,7 @@ def _tell_start(model: Any, user: str) -> None:
 
 
 def _converse(
-    elicitor: Elicitor,
+    sitting: Sitting,
     shown: pd.DataFrame,
     answers: AnswerFile,
     press: Callable[[], str],
@@ -146,15 +171,16 @@ def _converse(
 ) -> None:
     from prefelicit.tables.outcomes import ANSWER_WORDS
 
-    again = None
+    elicitor, again = sitting.elicitor, None
+    tells_leader = sitting.is_private and len(shown) <= _MOST_FOR_LIVE_STANDINGS
     while elicitor.pairs_left and (questions is None or _answered(elicitor) < questions):
         count, standing = _answered(elicitor), ""
-        if until or (count and len(shown) <= _MOST_FOR_LIVE_STANDINGS):
+        if until or (count and tells_leader):
             best, chance = elicitor.best()
             if until and chance >= until:
                 return
-            standing = _describe_best(best, chance)
-        a, b = again or elicitor.ask()
+            standing = _describe_best(best, chance) if sitting.is_private else ""
+        a, b = again or sitting.ask()
         again = None
         say(f"\nQuestion {count + 1}. {standing}".rstrip())
         side_by_side(shown.loc[a], shown.loc[b])
@@ -166,11 +192,11 @@ def _converse(
         if key in _GRADES:
             grade = _GRADES[key]
             answers.add(a, b, grade)
-            elicitor.tell(a, b, grade)
+            sitting.tell(a, b, grade)
             say(f"Saved: {'skipped' if grade is None else ANSWER_WORDS[grade]}")
         elif len(elicitor.answers):
             answers.remove_last()
-            again = elicitor.undo()[:2]
+            again = sitting.undo()[:2]
             say("Took back the last answer.")
         else:
             say("There is no answer to take back.")

@@ -52,17 +52,16 @@ class AnswerFile:
         rows = self._own_rows()
         for side in _SIDES:
             self._check_options(rows, side)
-        answers = []
-        for number, word, a, b in rows[["outcome", "option_a", "option_b"]].itertuples():
-            if pd.notna(word) and word.casefold() not in _GRADES:
-                raise InputError(
-                    f"{self.path}: the outcome in ",
-                    Row(number),
-                    f" is {word!r}, and must be blank or one of: {', '.join(_GRADES)}.",
-                    column="outcome",
-                )
-            answers.append((a, b, _GRADES[word.casefold()] if pd.notna(word) else None))
-        return answers
+        return self._answers(rows)
+
+    def read_others(self) -> list[tuple[str, Answer]]:
+        """Return who else answered, and what, about the options that are still on offer."""
+        if self.user is None:
+            return []
+        rows = self._rows()
+        on_offer = rows[["option_a", "option_b"]].isin(list(self.options.index)).all(axis=1)
+        rows = rows[on_offer & (rows["user"] != self.user) & (rows["option_a"] != rows["option_b"])]
+        return list(zip(rows["user"], self._answers(rows), strict=True))
 
     def add(self, a: str, b: str, grade: int | None) -> None:
         """Append an answer, or a skip, and return once it is on the disk."""
@@ -81,7 +80,24 @@ class AnswerFile:
         with atomic_write(self.path) as file:
             file.write("".join(lines).encode())
 
+    def _answers(self, rows: pd.DataFrame) -> list[Answer]:
+        answers = []
+        for number, word, a, b in rows[["outcome", "option_a", "option_b"]].itertuples():
+            if pd.notna(word) and word.casefold() not in _GRADES:
+                raise InputError(
+                    f"{self.path}: the outcome in ",
+                    Row(number),
+                    f" is {word!r}, and must be blank or one of: {', '.join(_GRADES)}.",
+                    column="outcome",
+                )
+            answers.append((a, b, _GRADES[word.casefold()] if pd.notna(word) else None))
+        return answers
+
     def _own_rows(self) -> pd.DataFrame:
+        rows = self._rows()
+        return rows if self.user is None else rows[rows["user"] == self.user]
+
+    def _rows(self) -> pd.DataFrame:
         content = self.path.read_bytes() if self.path.exists() else b""
         if not content.strip():
             return pd.DataFrame(columns=self.header)
@@ -101,8 +117,7 @@ class AnswerFile:
             return pd.DataFrame(columns=self.header)
         texts = [name for name, column in self.options.items() if column.dtype.kind == "O"]
         labels = ["user", "outcome", *(n + side for n in ["option", *texts] for side in _SIDES)]
-        table = read_table(self.path, text=labels, decimal=".", header_row=1, row_numbers=True)
-        return table if self.user is None else table[table["user"] == self.user]
+        return read_table(self.path, text=labels, decimal=".", header_row=1, row_numbers=True)
 
     def _check_options(self, rows: pd.DataFrame, side: str) -> None:
         advice = "Use the options that it was made with, or name ", *_ANOTHER_FILE

@@ -172,3 +172,32 @@ def test_an_answer_file_of_the_first_release_resumes():
     assert "holds 5 answers" in result.stderr
     assert printed(result)["name"][0] == "=1+1"
     assert Path("answers.csv").read_bytes().startswith((STORED / "answers-0.1.csv").read_bytes())
+
+
+def test_judges_who_share_a_file_cover_the_options_on_both_sides_and_see_no_leader():
+    pd.DataFrame({"name": [f"essay {k}" for k in range(24)]}).to_csv("essays.csv", index=False)
+    for judge in range(6):
+        assert "Best so far" not in run(f"ask essays.csv --user j{judge}", "aabtab").stderr
+    rows = read_table("answers.csv")
+    assert len({frozenset(pair) for pair in rows[["option_a", "option_b"]].to_numpy()}) == 36
+    leans = rows["option_a"].value_counts().sub(rows["option_b"].value_counts(), fill_value=0)
+    assert len(leans) == 24
+    assert leans.abs().max() <= 2
+    assert "Best so far" in run("ask essays.csv --out alone.csv", "ab").stderr
+
+
+def test_options_with_features_are_pooled_from_the_second_person_unless_told_otherwise():
+    def is_pooled(flags):
+        return "everyone's answers" in run(f"ask flats.csv {flags}", "ab").stderr
+
+    assert not is_pooled("--user ann")
+    assert is_pooled("--user bo")
+    assert not is_pooled("--user cy --personal")
+    openings = read_table("answers.csv").groupby("user")[["option_a", "option_b"]].first()
+    assert not set(openings.loc["ann"]) & set(openings.loc["bo"])
+
+
+def test_the_answers_of_others_about_withdrawn_options_are_passed_over():
+    run("ask names.csv --user ann", "a" * 15)
+    pd.DataFrame({"name": NAMES[:3]}).to_csv("fewer.csv", index=False)
+    assert "Every pair has been asked" in run("ask fewer.csv --user bo", "aaa").stderr
