@@ -79,3 +79,11 @@ def open_store():
 
     with ExitStack() as stack:
         yield lambda address: stack.enter_context(closing(Store.open(address)))
+
+
+@pytest.fixture
+def closed_port():
+    """A port of ours on loopback, where nothing listens."""
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]

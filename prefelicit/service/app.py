@@ -13,9 +13,11 @@ from prefelicit.service.answers import Answer
 from prefelicit.service.database import StoreError
 from prefelicit.service.fields import FieldError
 from prefelicit.service.guard import Guard
-from prefelicit.service.learning import Learner, UserView
+from prefelicit.service.learning import Learner
 from prefelicit.service.offers import read_offer
 from prefelicit.service.ranking import Ranker
+from prefelicit.service.replays import Replays
+from prefelicit.service.store import UserRecord
 from prefelicit.service.web import StoreCalls, new_app
 from prefelicit.tables.errors import InputError
 from prefelicit.tables.ids import id_text
@@ -41,16 +43,18 @@ def create_app(learner: Learner, token: str | None = None) -> FastAPI:
 class _Api:
     def __init__(self, learner: Learner) -> None:
         self.learner, self.store, self.reader = learner, learner.store, learner.reader
-        self.ranker = Ranker(self.reader.variables)
+        self.ranker = Ranker(learner.model)
         # Writers that wait for a lock must not keep readers from a thread.
         self.read, self.write = StoreCalls(seconds=_READ_SECONDS), StoreCalls()
-        self.learn = StoreCalls(seconds=30)
+        self.slow, self.catch_up = StoreCalls(seconds=60), Replays(learner)
         self._silent_until = 0.0
 
     async def rank(self, body: bodies.RankBody) -> Response:
         """Rank options for a user, with probabilities and reasons."""
         offer = read_offer(body, self.reader)
-        view, warnings = await self._view(self.learner.name(body.user))
+        user = self.learner.name(body.user)
+        record, warnings = await self._record(user)
+        view = self.learner.view(user, record) if record else self.learner.stranger
         if len(offer.options) > _LARGE_SLATE:
             results = await asyncio.to_thread(self.ranker.rank, offer, view, body.reasons)
         else:
@@ -76,7 +80,7 @@ class _Api:
         is_new = await self.write(self.store.add, Answer(id, user, options, context, body.chosen))
         # The choice is safe. If learning is cut short here, the next request completes it.
         with suppress(StoreError):
-            await self.learn(self.learner.current, user)
+            await self.catch_up(user)
         warnings = offer.warnings + [_NO_LEARNING] * (not self.learner.learns)
         return bodies.ChoiceResult(id=id, duplicate=not is_new, warnings=warnings)
 
@@ -84,18 +88,21 @@ class _Api:
         """Return a user's tastes as OpenTripPlanner's request preferences."""
         context = self.reader.optional_context(body.context or {})
         self.reader.encode([{}], context)  # which names a faulty value
-        view, warnings = await self._view(self.learner.name(body.user))
+        learner, user = self.learner, self.learner.name(body.user)
+        record, warnings = await self._record(user)
+        is_known = record is not None and learner.view(user, record).is_known
+        model, asked = (
+            (learner.model_for(user, record), user) if is_known else (learner.model, None)
+        )
         try:
-            settings = otp_preferences(view.model, view.user, context, api=body.api)
+            settings = otp_preferences(model, asked, context, api=body.api)
         except InputError as error:
             raise HTTPException(422, str(error)) from None
-        return bodies.SettingsResult(
-            known_user=view.is_known, warnings=warnings, preferences=settings
-        )
+        return bodies.SettingsResult(known_user=is_known, warnings=warnings, preferences=settings)
 
     async def export(self, user: str) -> bodies.UserExport:
         """Return all that is held of a user."""
-        export = await self.learn(self._export, await self._reachable(user))
+        export = await self.slow(self._export, await self._reachable(user))
         if not (export.in_model or export.answers):
             raise HTTPException(404, "Nothing is held of this user.")
         return export
@@ -103,7 +110,7 @@ class _Api:
     async def erase(self, user: str) -> bodies.ErasureResult:
         """Erase a user's answers and tastes, those in any model trained until now included."""
         user = await self._reachable(user)
-        count = await self.learn(self.store.erase, user)
+        count = await self.slow(self.store.erase, user)
         return bodies.ErasureResult(user=user, erased_answers=count)
 
     async def health(self) -> bodies.HealthResult:
@@ -116,19 +123,16 @@ class _Api:
         model = self.learner.version.hex()
         return bodies.HealthResult(status=status, model=model, warnings=warnings)
 
-    async def _view(self, user: str) -> tuple[UserView, list[str]]:
-        """Return a user's tastes. Without the store nobody's are used, as they may be erased."""
-        learner, database = self.learner, self.store.database
-        view = learner.stranger
-        if user and learner.learns:
-            try:
-                view = await self._stored_view(user)
-            except StoreError as error:
-                return view, [f"{error} This ranking follows the population's tastes."]
-        fault = database.write_fault
-        return view, [f"{fault} New choices are not being stored."] if fault else []
+    async def _record(self, user: str) -> tuple[UserRecord | None, list[str]]:
+        """Without the store, not even the model's own users are known, as they may be erased."""
+        try:
+            record = await self._current_record(user) if user and self.learner.learns else None
+        except StoreError as error:
+            return None, [f"{error} The population's tastes were used."]
+        fault = self.store.database.write_fault
+        return record, [f"{fault} New choices are not being stored."] if fault else []
 
-    async def _stored_view(self, user: str) -> UserView:
+    async def _current_record(self, user: str) -> UserRecord:
         if self.store.database.path:
             # SQLite's readers wait for no writer, and take less time than a change of thread.
             record = self.store.record(user)
@@ -142,8 +146,8 @@ class _Api:
                 self._silent_until = 2 * time.monotonic() - start
                 raise
         if not self.learner.is_current(record):
-            record = await self.learn(self.learner.current, user, record)
-        return self.learner.view(user, record)
+            record = await self.catch_up(user)
+        return record
 
     async def _reachable(self, user: str) -> str:
         """Return a user's name, or fail quickly if the store is silent."""

@@ -20,7 +20,8 @@ from prefelicit.preference.belief import Belief
 from prefelicit.preference.choices import in_choices
 from prefelicit.preference.model import UtilityModel
 from prefelicit.preference.one_user import view_for
-from prefelicit.preference.personal import NEW_USER
+from prefelicit.preference.personal import NEW_USER, People
+from prefelicit.preference.voting import VotingModel
 from prefelicit.service.answers import Answer, user_name
 from prefelicit.service.database import StoreError
 from prefelicit.service.fields import FieldError, SlateReader
@@ -31,14 +32,10 @@ from prefelicit.tables.ids import id_text
 
 @dataclass(frozen=True)
 class UserView:
-    """A model, and the code under which it holds one user's tastes."""
+    """A fitted utility, and the code under which it holds one user's tastes."""
 
-    model: PreferenceClassifier
+    fitted: UtilityModel | VotingModel
     code: int
-
-    @property
-    def user(self) -> str | None:
-        return str(self.model.users_[self.code]) if self.is_known else None
 
     @property
     def is_known(self) -> bool:
@@ -55,7 +52,7 @@ class Learner:
         self.model, self.version, self.store = model, version, store
         self.reader = SlateReader(model)
         self.learns = isinstance(model.model_, UtilityModel) and model.reader_.user is not None
-        self.stranger = UserView(model, NEW_USER)
+        self.stranger = UserView(model.model_, NEW_USER)
         self._scale = GradeScale.of(model.classes_, model.scale)
         self._trained_on = np.sort(getattr(model, "trained_on_", np.empty(0, dtype=np.int64)))
         exact = {text: code for code, text in enumerate(model.users_.tolist())}
@@ -107,9 +104,12 @@ class Learner:
 
     def view(self, user: str, record: UserRecord) -> UserView:
         """Return the tastes of a user whose record is current."""
-        if self.learns and record.belief:
-            return UserView(view_for(self.model, user, Belief.from_bytes(record.belief)), 0)
-        return UserView(self.model, self._own_code(user, record))
+        if not (self.learns and record.belief):
+            return UserView(self.model.model_, self._own_code(user, record))
+        # `view_for` would take a tenth of a request's time, to build what only updates need.
+        belief = Belief.from_bytes(record.belief)
+        people = People.without_rivals(np.zeros(1, dtype=int), belief.means, belief.covariances)
+        return UserView(self._fitted.with_people(people), 0)
 
     def model_for(self, user: str, record: UserRecord | None = None) -> PreferenceClassifier:
         """Return a model that knows only this user, as they are now. It needs `learns`."""

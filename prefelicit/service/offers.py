@@ -55,7 +55,7 @@ def _read_routes(body: SlateBody, reader: SlateReader) -> Offer:
             raise FieldError(f"An answer may hold up to {MAX_OPTIONS} routes.", "routes")
         if not routes:
             return Offer([], context, None)
-        columns = route_columns(routes)
+        columns = route_columns(routes, reader.features)
     except RouterAnswerError as error:
         raise FieldError(str(error), "routes") from None
     # Only features are kept, since the other columns tell where somebody went.

@@ -1,56 +1,77 @@
 """One slate for one user: what `rank` and `explain` give, with no table on the way."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from prefelicit.core.arrays import Floats
+from prefelicit.core.arrays import Floats, Ints
+from prefelicit.core.groups import Groups
+from prefelicit.preference import PreferenceClassifier
 from prefelicit.preference.gaps import assume_the_worst
+from prefelicit.preference.model import UtilityModel
 from prefelicit.preference.shapley import find_opponents, shapley_values
+from prefelicit.preference.slate_terms import SlateTerms
 from prefelicit.preference.slates import judge_slates
 from prefelicit.service.fields import LABEL
 from prefelicit.service.learning import UserView
 from prefelicit.service.offers import Offer
-from prefelicit.tables.encoding import Variable
+
+Explainer = Callable[[Ints], Floats]
+"""From each option's opponent to the (options, features) parts of its lead."""
 
 
 class Ranker:
-    def __init__(self, variables: list[Variable]) -> None:
-        self.variables = variables
-        # A number and the marker of its gaps share a column, and so are one player.
-        names = list(dict.fromkeys(variable.column for variable in variables))
-        self._players = np.array([names.index(variable.column) for variable in variables])
+    def __init__(self, model: PreferenceClassifier) -> None:
+        self.variables = variables = model.reader_.variables
         self._features = list(dict.fromkeys(v.column for v in variables if not v.is_context))
-        self._shown = [names.index(name) for name in self._features]
+        # A number and the marker of its gaps share a column, and so are one player.
+        self._players = np.array(
+            [-1 if v.is_context else self._features.index(v.column) for v in variables]
+        )
+        self._terms = SlateTerms.of(model.model_, self._players)
 
-    def rank(self, offer: Offer, view: UserView, explain: bool) -> list[dict[str, Any]]:
+    def rank(self, offer: Offer, view: UserView, reasons: bool) -> list[dict[str, Any]]:
         if (slate := offer.encoded) is None:
             return []
-        options, fitted = slate.options, view.model.model_
-        one_slate = np.zeros(options.shape[1], dtype=int)
-        users = one_slate + view.code
-        assume_the_worst(self.variables, options, slate.gaps, one_slate, users, fitted.utility)
-        utility, chances = judge_slates(fitted, options, users, one_slate)
-        figures = zip(
-            utility.tolist(), offer.ranks(utility).tolist(), chances.tolist(), strict=True
-        )
+        options, one_slate = slate.options, np.zeros(len(offer.options), dtype=int)
+        users, assess = one_slate + view.code, view.fitted.utility
+        assume_the_worst(self.variables, options, slate.gaps, one_slate, users, assess)
+        utility, chances, explain = self._judge(options, view, users, one_slate)
+        figures = utility.tolist(), offer.ranks(utility).tolist(), chances.tolist()
         results: list[dict[str, Any]] = [
             {"utility": value, "rank": rank, "probability": chance}
-            for value, rank, chance in figures
+            for value, rank, chance in zip(*figures, strict=True)
         ]
         for result, cells in zip(results, offer.options, strict=True):
             if LABEL in cells:
                 result[LABEL] = cells[LABEL]
-        if explain:
+        if reasons:
             opponents = find_opponents(options, utility, one_slate)
-            parts = self._parts(view, options, options[:, opponents])[:, self._shown].tolist()
+            parts = explain(opponents).tolist()
             for result, against, own in zip(results, opponents.tolist(), parts, strict=True):
                 result["against"] = against if len(results) > 1 else None
                 result["reasons"] = dict(zip(self._features, own, strict=True))
         return results
 
-    def _parts(self, view: UserView, options: Floats, opponents: Floats) -> Floats:
-        def utility(hybrids: Floats) -> Floats:
-            return view.model.model_.utility(hybrids, np.full(hybrids.shape[1], view.code))
+    def _judge(
+        self, options: Floats, view: UserView, users: Ints, one_slate: Ints
+    ) -> tuple[Floats, Floats, Explainer]:
+        fitted, terms = view.fitted, self._terms
+        # The probabilities of a pair allow for ties and grades, and take the general way.
+        if terms and isinstance(fitted, UtilityModel) and len(users) > 2:
+            factors = terms.factors(options, fitted.people.tastes(users[0]))
+            utility = factors.utility
+            chances = fitted.choice_probabilities(
+                factors.features, users, utility, Groups(one_slate)
+            )
+            return utility, chances, lambda opponents: terms.shapley_values(factors, opponents)
 
-        return shapley_values(utility, options, opponents, self._players)
+        def assess(hybrids: Floats) -> Floats:
+            return fitted.utility(hybrids, np.full(hybrids.shape[1], view.code))
+
+        def explain(opponents: Ints) -> Floats:
+            # Context never differs, so it may join any player.
+            return shapley_values(assess, options, options[:, opponents], self._players.clip(0))
+
+        return *judge_slates(fitted, options, users, one_slate), explain

@@ -35,8 +35,8 @@ def serve(
     if token and len(token) < _SHORTEST_TOKEN:
         raise ValueError(f"{TOKEN} must have at least {_SHORTEST_TOKEN} characters.")
     learner = Learner.load(model, Store(store), tuple(trusted))
-    require_free(host, port)
     Store.open(store).close()
+    require_free(host, port)
     place = learner.store.database.name
     tell(f"Serving {model} on {web_address(host, port)}, with answers in {place}.")
     if not learner.learns:

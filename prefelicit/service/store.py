@@ -15,6 +15,7 @@ from prefelicit.service.database import DEFAULT_STORE, Database, StoreError
 from prefelicit.service.schema import answers, users
 
 _PAGE = 5_000
+_PROBE_BYTES = 16_000
 
 
 class ConflictError(ValueError):
@@ -46,6 +47,7 @@ class Store:
     def __init__(self, address: str | Path = DEFAULT_STORE) -> None:
         self.database = Database(address)
         insert = sqlite.insert if self.database.path else postgresql.insert
+        self._record = str(_RECORD.compile(self.database.engine))
         self._add = insert(answers).on_conflict_do_nothing().returning(answers.c.slot)
         self._revise = (
             insert(users)
@@ -107,8 +109,7 @@ class Store:
         return count
 
     def record(self, user: str) -> UserRecord:
-        with self.database.reading() as connection:
-            row = connection.execute(_RECORD, {"key": text_key(user)}).first()
+        row = self.database.first_row(self._record, text_key(user))
         return UserRecord(*row[:-1], slots.read(row[-1])) if row else UserRecord()
 
     def answers_of(self, user: str, after: int = 0, up_to: int | None = None) -> list[Answer]:
@@ -151,6 +152,8 @@ class Store:
         if self.database.write_fault:
             with self.database.writing() as connection:
                 self._next_revision(connection, text_key(""))  # no user has a blank id
+                # As large as an answer, since a full disk may still take a small change.
+                slots.write(connection, bytes(_PROBE_BYTES))
 
     def close(self) -> None:
         self.database.close()

@@ -12,7 +12,7 @@ import numpy as np
 from prefelicit.bases.adaptive.basis import AdaptiveBasis
 from prefelicit.bases.adaptive.shapes import Shape
 from prefelicit.bases.products import multiply_rows
-from prefelicit.core.arrays import Floats, Mask
+from prefelicit.core.arrays import Floats, Ints, Mask
 from prefelicit.preference.monotone.curves import Direction, Monotone, Split
 
 
@@ -30,7 +30,7 @@ class Factored:
         held, inputs = set(monotone.variables.tolist()), basis.atom_inputs()
         is_free = np.array([held.isdisjoint(each) for each in inputs])
         is_ridge = ~is_free & np.array([len(each) > 1 for each in inputs])
-        self._free_atoms = basis.factors * is_free[basis.factors]
+        self.free_atoms = basis.factors * is_free[basis.factors]
         ridges = (basis.factors * is_ridge[basis.factors]).max(axis=1)
 
         # Shape (k, knots) for each feature; a column without the feature has the factor 1.
@@ -46,22 +46,43 @@ class Factored:
         self._centres, self._radii = self._slope_bounds(tables)
         self._steps[:, self.joint] = 0
         self._middles[self.joint] = 0
+        self.multiples = self._middles.copy()
+        self.multiples[self.joint] = 1
+        self.held_columns = np.flatnonzero(np.any(uses, axis=0) | (ridges > 0))
 
     def split(self, options: Floats, coef: Floats, crossed: Floats) -> tuple[Floats, Split]:
         atoms = self.basis.atom_values(options)
-        weights = multiply_rows(atoms, self._free_atoms) * coef
+        weights = self.weights(atoms, coef)
         rest = self._middles[:, 0] @ weights
-        pull: Floats | float = 0.0
         if len(self.joint):
-            factors = self._factor_middles + self._factor_steps @ crossed
-            joint = weights[self.joint]
-            values = multiply_rows(factors, self._joint_factors) * atoms[self._ridges]
-            rest += np.einsum("kn,kn->n", joint, values)
-            pull = self._pull(joint)
-        return multiply_rows(atoms, self.basis.factors), Split(rest, self._steps @ weights, pull)
+            values = multiply_rows(self.factors(crossed), self._joint_factors) * atoms[self._ridges]
+            rest += np.einsum("kn,kn->n", weights[self.joint], values)
+        return multiply_rows(atoms, self.basis.factors), Split(rest, *self.steps(weights))
+
+    def weights(self, atoms: Floats, coef: Floats) -> Floats:
+        """Return shape (k, n): each coefficient times its column's free atoms."""
+        return multiply_rows(atoms, self.free_atoms) * coef
+
+    def steps(self, weights: Floats) -> tuple[Floats, Floats | float]:
+        """Return the `steps` and the `pull` of a `Split`."""
+        joint = weights[self.joint]
+        return self._steps @ weights, self._pull(joint) if len(joint) else 0.0
+
+    def factors(self, crossed: Floats) -> Floats:
+        """Return a row of ones, then the joint columns' factors, of `factor_features`."""
+        return self._factor_middles + self._factor_steps @ crossed
+
+    def column_rows(self, n_atoms: int) -> Ints:
+        """List the rows, among the atoms and then `factors`, whose product is each column.
+
+        Those products, times the coefficients and `multiples`, add up to the `rest` of a `Split`.
+        """
+        joint = np.zeros((len(self.free_atoms), 1 + self._joint_factors.shape[1]), dtype=int)
+        joint[self.joint] = np.column_stack([self._ridges, n_atoms + self._joint_factors])
+        return np.hstack([self.free_atoms, joint])
 
     def limits(self, options: Floats, coef: Floats) -> Floats:
-        free = multiply_rows(self.basis.atom_values(options), self._free_atoms).T
+        free = multiply_rows(self.basis.atom_values(options), self.free_atoms).T
         limits = (self.monotone.segments.signs * self._steps)[:, None] * free
         joint = free[:, self.joint]
         sizes = np.abs(joint) * np.sign(coef[self.joint])
@@ -71,7 +92,7 @@ class Factored:
     def mending(self, options: Floats, readouts: Floats, tastes: Floats) -> Mending:
         """`readouts` holds the population's coefficients, and then each direction of taste."""
         atoms = self.basis.atom_values(options)
-        free = multiply_rows(atoms, self._free_atoms)
+        free = multiply_rows(atoms, self.free_atoms)
         weights = free * (readouts[0] + tastes @ readouts[1:]).T
         steps, joint = self._steps @ weights, weights[self.joint]
         changes = self.monotone.mend_steps(steps, self._pull(joint)) - steps
@@ -98,6 +119,7 @@ class Factored:
     def _tabulate_joint(self, middles: Floats, uses: Mask) -> None:
         """List the joint columns' factors, after a first that is always 1."""
         places, features = np.nonzero(uses[:, self.joint].T)
+        self.factor_features = features
         columns, owners = self.joint[places], self.monotone.segments.owners
         self._factor_middles = np.r_[1, middles[features, columns]][:, None]
         steps = (self._steps[:, columns] * (owners == features)).T
