@@ -39,6 +39,10 @@ class Answer:
     notes: Cells = field(default_factory=dict)
     time: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="milliseconds"))
 
+    @property
+    def is_skipped(self) -> bool:
+        return self.chosen is None and self.grade is None
+
     def digest(self) -> int:
         """Return the same number for the same answer, whenever and wherever it is stored.
 

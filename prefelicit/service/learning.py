@@ -136,7 +136,7 @@ class Learner:
     def _learn(self, data: bytes, code: int, answer: Answer) -> bytes:
         """Return the belief after an answer. One that this model cannot read changes nothing."""
         *options, context = map(self.reader.respell, [*answer.options, answer.context])
-        if set().union(*options).isdisjoint(self.reader.features):
+        if answer.is_skipped or set().union(*options).isdisjoint(self.reader.features):
             return data
         answer = replace(answer, options=options, context=context)
         try:

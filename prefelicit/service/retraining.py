@@ -69,7 +69,7 @@ def _answer_table(
     while page := list(islice(answers, _ANSWERS_AT_ONCE)):
         rows: list[Cells] = []
         for answer in page:
-            keys = set().union(*answer.options) - {LABEL}
+            keys = set() if answer.is_skipped else set().union(*answer.options) - {LABEL}
             if keys and (wanted is None or not wanted.isdisjoint(map(header_key, keys))):
                 rows += _rows(answer, 2 * len(digests), has_ties)
                 digests.append(answer.digest())

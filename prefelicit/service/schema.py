@@ -48,6 +48,14 @@ answers = sa.Table(
     sa.Index("prefelicit_answers_by_study", "study", "slot"),
 )
 
+surveys = sa.Table(
+    "prefelicit_surveys",
+    metadata,
+    sa.Column("name", sa.Text, primary_key=True),  # the `study` of its answers
+    sa.Column("secret", sa.LargeBinary, nullable=False),  # from which its links are derived
+    sa.Column("design", sa.JSON, nullable=False),  # digests of what was asked
+)
+
 MIGRATIONS: list[Callable[[sa.Connection], None]] = []
 """The first turns version 1 into version 2, and so on."""
 

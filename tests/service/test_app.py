@@ -76,6 +76,7 @@ def test_grades_from_a_questionnaire_count_at_once(serve_app, store, graded):
         store.add(Answer(str(seed), "ann", body["options"], body["context"], grade=grade))
         a, b = (table(body).iloc[[side]].reset_index(drop=True) for side in (0, 1))
         model.update(a.add_suffix("_a").join(b.add_suffix("_b")), [grade], scale="signed")
+    store.add(Answer("skipped", "ann", body["options"], body["context"]))
     store.add(Answer("about something else", "ann", [{"size": 1}, {"size": 2}], chosen=0))
     assert_ranks_as(model, call, slate("ann"))
 

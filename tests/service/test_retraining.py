@@ -105,6 +105,7 @@ def test_a_store_alone_can_be_trained_on(train, open_store, tmp_path):
         store.add(
             Answer(str(query), own["user"].iloc[0], options, chosen=int(own["chosen"].argmax()))
         )
+    store.add(Answer("skipped", "judge", options))
     store.add(Answer("names only", "judge", [{}, {}], grade=1))
     model = load(train("alone.skops", "--store", str(tmp_path / "answers.db"), data=False))
     X, y = pairs_from_choices(rows[["user", "query", "chosen", "time", "cost"]], user="user")
