@@ -2,7 +2,8 @@
 
 import asyncio
 import time
-from contextlib import suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
 
 from fastapi import FastAPI, HTTPException, Response
 from pydantic_core import to_json
@@ -29,7 +30,13 @@ _READ_SECONDS = 1.0
 
 def create_app(learner: Learner, token: str | None = None) -> FastAPI:
     """Return the service. With a token it asks for that, and otherwise answers only on loopback."""
-    app, api = new_app("prefelicit"), _Api(learner)
+
+    @asynccontextmanager
+    async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        yield
+        learner.store.close()  # the last to close a SQLite file folds its log into it
+
+    app, api = new_app("prefelicit", lifespan=lifespan), _Api(learner)
     app.add_middleware(Guard, token=token, public=["/health"])
     app.post("/rank", response_model=bodies.RankResult)(api.rank)
     app.post("/choices")(api.choose)

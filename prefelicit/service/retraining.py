@@ -1,13 +1,15 @@
 """A store's answers as a training log, alone or after a log from a file."""
 
+import warnings
 from collections.abc import Callable, Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
 import pandas as pd
 
-from prefelicit.core.arrays import Ints
+from prefelicit.core.arrays import Floats, Ints
 from prefelicit.preference import PreferenceClassifier
 from prefelicit.service.answers import Answer, Cells, text_key, user_name
 from prefelicit.service.fields import LABEL
@@ -51,7 +53,7 @@ def read_store(store: Store, log: TrainingLog | None, named: LogColumns, tell: T
     features = None if log is None else [name for name in log.names if name != log.position]
     has_ties = log is not None and log.comparisons.scale.ties
     table, digests = _answer_table(store.answers(), features, has_ties)
-    tell(f"Read {len(digests):,} answers from {store.database.name}.")
+    tell(f"Read {len(digests):,} answer{'s' * (len(digests) != 1)} from {store.database.name}.")
     if log is None:
         log = _alone(table, named, tell)
     else:
@@ -181,11 +183,28 @@ def _converter(sides: list[pd.Series]) -> Converter:
     variable = Variable("", False, reads_times=times, reads_dates=dates)
 
     def numbers(column: pd.Series) -> pd.Series:
-        values = pd.Series(variable.numbers(column), column.index)
+        values = pd.Series(_numbers(variable, column), column.index)
         if dates:
             return pd.to_datetime(values, unit="s", utc=True)
         return pd.to_timedelta(values, unit="min") if times else values
 
+    return numbers
+
+
+def _numbers(variable: Variable, column: pd.Series) -> Floats:
+    """A model that ignored a column let any text into it, and nobody can mend a stored answer."""
+    with suppress(ValueError):
+        if not np.isinf(numbers := variable.numbers(column)).any():
+            return numbers
+    codes, distinct = pd.factorize(column)
+    known = np.full(len(distinct) + 1, np.nan)
+    for code, value in enumerate(distinct):
+        with suppress(ValueError):
+            (known[code],) = variable.numbers(pd.Series([value]))
+    numbers = np.where(np.isfinite(known), known, np.nan)[codes]
+    if count := int((np.isnan(numbers) & (codes >= 0)).sum()):
+        message = f"Stored values of {column.name!r} that are no numbers count as gaps ({count:,})."
+        warnings.warn(message, stacklevel=2)
     return numbers
 
 

@@ -146,6 +146,15 @@ def test_stored_answers_take_the_types_and_the_scale_of_the_log(
     assert (new.time > 3).all()
 
 
+def test_a_stored_word_among_numbers_is_a_gap(open_store, tmp_path):
+    store, named = open_store(tmp_path / "answers.db"), LogColumns(user="user")
+    store.add(Answer("1", "ann", [{"time": "soon"}, {"time": "inf"}, {"time": 7}], chosen=2))
+    with pytest.warns(UserWarning, match="'time'.*gaps .2."):
+        stored = read_store(store, read_log(log().head(40), named), named, print)
+    times = stored.log.comparisons.options[["time_a", "time_b"]].tail(2)
+    assert times.fillna(0).sum(axis=1).tolist() == [7, 7]
+
+
 def test_a_store_that_does_not_exist_is_not_made(tmp_path):
     arguments = ["train", "--store", str(tmp_path / "typo.db"), "--out", str(tmp_path / "m.skops")]
     assert "There is no store" in CliRunner().invoke(main, arguments).output
