@@ -95,6 +95,24 @@ def by_model(counts: Any, n: float | None) -> pd.Series:
     return pd.Series(model.strengths_, model.items_)
 
 
+def figure_1(scales: pd.DataFrame) -> dict[str, Any]:
+    """Return the paper's Figure 1 and its figures: its two scales in z-scores, not stretched.
+
+    As there, Edwards's is centred on its midrange, and Krus and Kennedy's on its mean.
+    """
+    z = scales.filter(["edwards", "krus_kennedy"])
+    if z.columns.empty:
+        return {}
+    z = z - pd.Series(
+        {name: z[name].max() / 2 if name == "edwards" else z[name].mean() for name in z}
+    )
+    figure = Figure(figsize=(7, 4), layout="constrained")
+    shades = {"edwards": "0.8", "krus_kennedy": "0.35"}
+    axes = z.plot.bar(ax=figure.subplots(), ylabel="z-score", color=shades, edgecolor="black")
+    axes.axhline(0, color="black", linewidth=0.8)
+    return {"z_scores": z, "figure_1": figure}
+
+
 def report(results: pd.DataFrame, config: Config) -> dict[str, Any]:
     figure = Figure(figsize=(10, 4), layout="constrained")
     if config.matrix:
@@ -104,7 +122,8 @@ def report(results: pd.DataFrame, config: Config) -> dict[str, Any]:
         order = stretched.mean(axis=1).sort_values(ascending=False).index
         stretched.loc[order].plot.bar(ax=figure.subplots(), ylabel="share of the scale's range")
         refusals = results.dropna(subset="refusal")[["method", "refusal"]]
-        return {"scales": table.loc[order], "refusals": refusals, "comparison": figure}
+        outputs = {"scales": table.loc[order], "refusals": refusals, "comparison": figure}
+        return outputs | figure_1(table.loc[order[::-1]])
     columns = ["unanimous", "answered", "correlation", "range"]
     table = results.groupby(["judges", "method"])[columns].mean()
     for axes, column in zip(figure.subplots(1, 3), columns[1:], strict=True):

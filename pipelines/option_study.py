@@ -159,8 +159,14 @@ def pooled(rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
 def paper_table(rows: pd.DataFrame, options: int) -> pd.DataFrame:
     table = rows.groupby("comparisons")[["both", "only_more", "exactly_more"]].mean().round(9)
     table.insert(2, "neither", (100 - table.both - table.only_more).round(9))
-    paper = pd.read_csv(PAPER, index_col=[0, 1]).loc[options].add_prefix("paper_")
-    return table.join(pooled(rows, ["comparisons"])).join(paper)
+    paper = pd.read_csv(PAPER, index_col=[0, 1]).loc[options]
+    errors = pooled(rows, ["comparisons"])
+    return table.join(with_ratio(errors)).join(with_ratio(paper).add_prefix("paper_"))
+
+
+def with_ratio(errors: pd.DataFrame) -> pd.DataFrame:
+    """Add R of the paper's equation 20, which is positive where more options do better."""
+    return errors.assign(R=(errors.error_fewer - errors.error_more) / errors.error_more)
 
 
 def crossover(curve: pd.DataFrame) -> float:

@@ -8,7 +8,6 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy import special
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
@@ -18,14 +17,14 @@ from sklearn.utils.validation import check_is_fitted
 from prefelicit.core.arrays import Floats, Ints
 from prefelicit.core.graded import GradedLikelihood, cut_points, level_probabilities
 from prefelicit.core.links import LINKS
-from prefelicit.core.ranks import rank_in_groups
 from prefelicit.core.threads import block_threads
 from prefelicit.rating.evaluability import NotEvaluableError, examine, number_groups
 from prefelicit.rating.judges import judge_headers, number_judges, ranking_judge, split_judges
 from prefelicit.rating.options import choose
 from prefelicit.rating.posterior import Posterior, blurred, set_up
 from prefelicit.rating.prior import fit_items
-from prefelicit.rating.reliability import Judges, fit_judges, weighted
+from prefelicit.rating.reliability import fit_judges, weighted
+from prefelicit.rating.summaries import RatingSummaries
 from prefelicit.tables.codes import factorize
 from prefelicit.tables.errors import InputError, Setting
 from prefelicit.tables.frames import as_pandas
@@ -36,7 +35,7 @@ from prefelicit.tables.tally import Tally, id_texts, read_tally, split_columns
 from prefelicit.tables.weights import as_counts
 
 
-class PairedComparisonModel(ClassifierMixin, BaseEstimator):
+class PairedComparisonModel(RatingSummaries, ClassifierMixin, BaseEstimator):
     """Rate named items from paired comparisons with any number of options, or from rankings.
 
     P(grade ≤ k) = F(threshold_k - (strength_a - strength_b + sides · coef + advantage)).
@@ -209,58 +208,6 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
         answers = read_answers(self, y)
         return 1 - answers.kendall_distance(predicted, sample_weight)
 
-    def leaderboard(self, level: float = 0.95) -> pd.DataFrame:
-        """Return strength, se, low, high, rank and group, indexed by item, best first.
-
-        `low` and `high` bound an interval of this `level` for the strength, measured from its
-        group's mean. Ranks are within a group: groups were never compared with each other.
-        """
-        check_is_fitted(self)
-        errors = self._posterior.errors[: len(self.items_)]
-        ranks = rank_in_groups(self.strengths_, self.groups_)
-        order = np.lexsort((ranks, self.groups_))
-        columns: dict[str, np.ndarray] = {"strength": self.strengths_}
-        columns |= self._interval(self.strengths_, errors, level)
-        columns |= {"rank": ranks, "group": self.groups_}
-        return pd.DataFrame(
-            {name: values[order] for name, values in columns.items()},
-            index=pd.Index(self.items_[order], name="item"),
-        )
-
-    def coef_table(self, level: float = 0.95) -> pd.DataFrame:
-        """Return estimate, se, low and high for side effects, advantage and positive thresholds."""
-        check_is_fitted(self)
-        effects, thresholds = self._posterior.effects, self._posterior.thresholds
-        errors = self._posterior.errors[len(self.items_) :]
-        columns = getattr(self, "feature_names_in_", [f"x{k}" for k in range(self.n_features_in_)])
-        names = [*map(str, columns[2:]), "advantage"][: len(effects)]
-        names += [f"threshold {k + 1}" for k in range(len(thresholds))]
-        estimates = np.concatenate([effects, thresholds])
-        return pd.DataFrame(
-            {"estimate": estimates, **self._interval(estimates, errors, level)},
-            index=pd.Index(names, name="term"),
-        )
-
-    def judges(self) -> pd.DataFrame:
-        """Return the judges, least reliable first.
-
-        reliability, se : 1 follows the scale as a typical judge does, 0 is random, -1 is reversed.
-        weight : what each of the judge's answers counted for, from 0 to 1.
-        agreement : the share of decisive answers that side with the other judges' scale.
-        bias, bias_se : the share of those answers for side a, less what the items explain.
-        n_answers : comparisons or rankings, with their `sample_weight`.
-        """
-        check_is_fitted(self)
-        if self._judges is None:
-            advice = "Name the column of two or more judges with ", Setting("judge"), "."
-            raise InputError("This fit knows no judges. ", *advice)
-        return self._judges.table()
-
-    @property
-    def n_judges_(self) -> int:
-        judges = self._data.judges
-        return 0 if judges is None else int(judges.max()) + 1
-
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.string = tags.input_tags.categorical = True
@@ -274,7 +221,7 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
         n, data = len(tally.items), rankings or tally
         groups = np.zeros(n, dtype=np.intp) if width == np.inf else number_groups(tally)
         design, likelihood, units, _ = set_up(data, groups, self.link)
-        self._judges: Judges | None = None
+        self._judges = None
         with block_threads():
             if data.judges is None:
                 fit = fit_items(design, likelihood, width)
@@ -389,13 +336,6 @@ class PairedComparisonModel(ClassifierMixin, BaseEstimator):
         if absent or X.columns.has_duplicates:
             return X
         return X[names if set(names) <= set(X.columns) else [*X.columns[:2], *names[2:]]]
-
-    def _interval(self, estimates: Floats, errors: Floats, level: float) -> dict[str, Floats]:
-        if not 0 < level < 1:
-            raise ValueError(f"level must lie between 0 and 1, such as 0.95, not {level!r}.")
-        judges, upper = self._data.judges, (1 + level) / 2
-        reach = special.ndtri(upper) if judges is None else special.stdtrit(judges.max(), upper)
-        return {"se": errors, "low": estimates - reach * errors, "high": estimates + reach * errors}
 
 
 def _counts(weights: Any) -> Any:

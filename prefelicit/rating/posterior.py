@@ -1,10 +1,12 @@
 """What is unknown about fitted ratings. It costs more than the fit, so it waits until asked for."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from prefelicit.core.arrays import Floats, Ints
 from prefelicit.core.graded import GradedLikelihood
@@ -20,6 +22,7 @@ from prefelicit.tables.tally import Tally
 
 # A sandwich estimate from fewer judges than this can be far too small.
 _FEW_JUDGES = 10
+_CORRELATED_ITEMS = 1_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,22 +45,43 @@ class Posterior:
         """The standard errors of the strengths, side effects and thresholds."""
         information, units, rows = self._information()
         n, design = len(self.strengths), information.design
-        if rows.judges is None:
-            variances = information.variances()
-        else:
-            clusters = np.resize(rows.judges, len(design.graph.first))
-            variances = self.inflation * information.clustered_variances(clusters)
-            n_judges = rows.judges.max() + 1
-            met = np.concatenate([rows.first, rows.second], dtype=np.int64)
-            counts = np.full(len(variances), n_judges)
-            counts[:n] = np.bincount(
-                np.unique(met * n_judges + np.tile(rows.judges, 2)) // n_judges
-            )
-            if (few := counts < _FEW_JUDGES).any():
-                variances[few] = np.maximum(variances, information.variances())[few]
+        n_judges = _count_judges(rows, design.n_coefficients + len(self.thresholds))
+        variances = self._allowing_for_judges(information.variances, design, rows, n_judges)
         variances[:n] += self.extra_variance
         variances[n : design.trend_start] /= units**2
         return np.sqrt(np.delete(variances, slice(design.trend_start, design.n_coefficients)))
+
+    def difference_errors(self, a: Ints, b: Ints) -> Floats:
+        """Return the standard error of each a's strength less b's. Few distinct b cost least."""
+        information, _, rows = self._information()
+        distinct, columns = np.unique(b, return_inverse=True)
+
+        def variances(clusters: Ints | None) -> Floats:
+            own, shared = (
+                information.variances(clusters),
+                information.covariances(distinct, clusters),
+            )
+            return np.maximum(own[a] + own[b] - 2 * shared[a, columns], 0) * (a != b)
+
+        n_judges = _count_judges(rows, len(self.strengths))
+        fewest = np.minimum(n_judges[a], n_judges[b])
+        # Skew and doubt about the scale's length move all strengths outwards together.
+        outwards = np.sign(self.strengths) * np.sqrt(self.extra_variance)
+        found = self._allowing_for_judges(variances, information.design, rows, fewest)
+        return np.sqrt(found + (outwards[a] - outwards[b]) ** 2)
+
+    def standard_draws(self, count: int) -> Floats:
+        """Return (count, n_items) standard normals, correlated as the strengths' errors are."""
+        n = len(self.strengths)
+        draws = np.random.default_rng(0).standard_normal((count, n))
+        if n > _CORRELATED_ITEMS:
+            return draws
+        information, _, rows = self._information()
+        are_many = rows.judges is not None and rows.judges.max() + 1 >= _FEW_JUDGES
+        clusters = _clusters(information.design, rows) if are_many else None
+        values, axes = np.linalg.eigh(information.covariances(np.arange(n), clusters))
+        root = (axes * np.sqrt(np.maximum(values, 0))) @ axes.T
+        return draws @ root / np.maximum(np.linalg.norm(root, axis=0), np.finfo(float).tiny)
 
     def margin_variances(self, a: Ints, b: Ints, sides: Floats) -> Floats:
         """Return the variance of each row's margin. The item after the last is any new one."""
@@ -79,12 +103,43 @@ class Posterior:
         information, units, _ = self._information()
         return information.margin_covariance(), units
 
+    def _allowing_for_judges(
+        self,
+        variances: Callable[[Ints | None], Floats],
+        design: ItemDesign,
+        rows: Tally,
+        n_judges: Ints,
+    ) -> Floats:
+        """Cluster variances by judge, if there are any. `n_judges` is how many inform each."""
+        if rows.judges is None:
+            return variances(None)
+        result = self.inflation * variances(_clusters(design, rows))
+        if (few := n_judges < _FEW_JUDGES).any():
+            result[few] = np.maximum(result, variances(None))[few]
+        return result
+
     def _information(self) -> tuple[Information, Floats, Tally]:
         plain, likelihood, units, rows = set_up(self.data, self.groups, self.link)
         margins = plain.margins(np.concatenate([self.strengths, self.effects * units]))
         terms = likelihood.evaluate(margins, self.thresholds)
         design = ItemDesign(plain.graph, plain.sides, self.trend)
         return Information(design, terms, self.precision), units, rows
+
+
+def _clusters(design: ItemDesign, rows: Tally) -> Ints:
+    """Return the judge of each of the design's rows, which may end with a pseudo-comparison."""
+    assert rows.judges is not None
+    return np.resize(rows.judges, len(design.graph.first))
+
+
+def _count_judges(rows: Tally, size: int) -> Ints:
+    """Return how many judges saw each item, padded to `size` with the number of them all."""
+    if rows.judges is None:
+        return np.zeros(size, dtype=np.intp)
+    n_judges = rows.judges.max() + 1
+    met = np.concatenate([rows.first, rows.second], dtype=np.int64)
+    counts = np.bincount(pd.unique(met * n_judges + np.tile(rows.judges, 2)) // n_judges)
+    return np.pad(counts, (0, size - len(counts)), constant_values=n_judges)
 
 
 def set_up(

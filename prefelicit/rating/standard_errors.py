@@ -57,8 +57,10 @@ class Information:
         self.design, self.terms, self.precision = design, terms, precision
         self._is_exact = design.n_items <= EXACT_ITEMS
 
-    def variances(self) -> Floats:
-        """Return the variances under Laplace's approximation."""
+    def variances(self, clusters: Ints | None = None) -> Floats:
+        """Return Laplace's variances or, given each row's cluster 0, 1, ..., the sandwich's."""
+        if clusters is not None:
+            return self._clustered_variances(clusters)
         if self._is_exact:
             return self._with_trend(self._bread).diagonal().copy()
         n, columns = self.design.n_items, self._other_columns
@@ -66,8 +68,7 @@ class Information:
         shared = np.einsum("ij,ji->i", shifts, np.linalg.solve(columns[n:], shifts.T))
         return np.concatenate([self._simulate_items() + shared, columns[n:].diagonal()])
 
-    def clustered_variances(self, clusters: Ints) -> Floats:
-        """Return the sandwich estimator's variances, for each row's cluster 0, 1, ..."""
+    def _clustered_variances(self, clusters: Ints) -> Floats:
         scores = cluster_scores(self.design, self.terms, self.precision, clusters)
         if self._is_exact:
             return sandwich_diagonal(scores, self._bread)
@@ -82,6 +83,22 @@ class Information:
         result = solved * np.divide(expected, local, out=np.zeros(len(local)), where=local > 0)
         result[self.design.n_items :] = sandwich_diagonal(scores, self._other_columns)
         return result
+
+    def covariances(self, items: Ints, clusters: Ints | None = None) -> Floats:
+        """Return the covariance of every strength (rows) with those of some items (columns)."""
+        design, n = self.design, self.design.n_items
+        scores, blocks = None, []
+        if clusters is not None:
+            scores = cluster_scores(design, self.terms, self.precision, clusters)
+        for block in np.split(items, range(_BATCH, len(items), _BATCH)):
+            right = np.zeros((len(self.precision) + len(self.terms.threshold_hessian), len(block)))
+            right[:n] = design.graph.centre(1.0 * (np.arange(n)[:, None] == block))
+            right[design.trend_start : design.n_coefficients] = design.trend.T @ right[:n]
+            solved = self._hessian.solve(right)
+            if scores is not None:
+                solved = self._hessian.solve(scores.T @ (scores @ solved))
+            blocks.append(design.graph.centre(design.strengths(solved)))
+        return np.hstack(blocks)
 
     def margin_covariance(self) -> MarginCovariance:
         """Return the covariance that predictions need, which for many items is approximate."""

@@ -5,7 +5,8 @@ from prefelicit.reports.page import Page, check_report_path
 from prefelicit.reports.panel import panel_report, plot_panel
 from prefelicit.reports.preference import plot_calibration, plot_tastes, plot_utility_curve
 from prefelicit.reports.preference_page import preference_report
-from prefelicit.reports.rating import plot_leaderboard, rating_report
+from prefelicit.reports.rating import plot_leaderboard
+from prefelicit.reports.rating_page import rating_report
 from prefelicit.reports.scales import plot_scales, scale_report
 
 __all__ = [

@@ -68,13 +68,15 @@ class Page:
         """Add a paragraph that the reader must not miss."""
         self._blocks.append({"kind": "note", "text": text})
 
-    def table(self, table: pd.DataFrame, bar: str | None = None) -> None:
+    def table(
+        self, table: pd.DataFrame, bar: str | None = None, decimals: int | None = None
+    ) -> None:
         """Add a table, whose index names the rows. Long ones scroll, and stop at 5,000 rows.
 
         `bar` names a column to draw in each row, within the interval from `low` to `high` if the
-        table has those columns.
+        table has those columns. `decimals` holds for every column of floats.
         """
-        self._blocks.append({"kind": "table", **table_block(table, bar)})
+        self._blocks.append({"kind": "table", **table_block(table, bar, decimals)})
 
     def figure(self, draw: Callable[[Axes], object], caption: str, height: float = 3.3) -> None:
         """Add what `draw` puts on the axes that it is given. Figures in a run share a grid."""

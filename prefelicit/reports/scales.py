@@ -1,5 +1,6 @@
 """The plot and the page of the classical scales."""
 
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -34,12 +35,20 @@ def plot_scales(counts: Any, *, ax: Axes | None = None) -> Drawing:
     return Drawing(ax, table, artists)
 
 
-def scale_report(values: pd.Series, method: str, source: str | None = None) -> Page:
-    """Return a page with one classical scale, such as `krus_kennedy(counts)`."""
-    values = values.sort_values(ascending=False, kind="stable").rename_axis("item")
-    ranks = rank_in_groups(values.to_numpy())
+def scale_report(
+    values: pd.Series | Mapping[Hashable, pd.Series], method: str, source: str | None = None
+) -> Page:
+    """Return a page with a classical scale, such as `krus_kennedy(counts)`, or several by name."""
+    scales = values if isinstance(values, Mapping) else {None: values}
     page = Page("Scale values", source)
-    page.facts({"items": len(values), "method": method})
+    page.facts(
+        {"items": len({item for each in scales.values() for item in each.index}), "method": method}
+    )
     page.text("A higher value is preferred. This method gives no measure of doubt.")
-    page.table(pd.DataFrame({"rank": ranks, "value": values}), bar="value")
+    for name, scale in scales.items():
+        if name is not None:
+            page.section(str(name))
+        ordered = scale.sort_values(ascending=False, kind="stable").rename_axis("item")
+        ranks = rank_in_groups(ordered.to_numpy())
+        page.table(pd.DataFrame({"rank": ranks, "value": ordered}), bar="value")
     return page

@@ -3,11 +3,18 @@
 from prefelicit.scaling.agreement import kendall_consistence, mosteller_test
 from prefelicit.scaling.dominance import bradley_terry, case_v, edwards, guilford, krus_kennedy
 from prefelicit.scaling.matrices import comparison_rows, dominance_matrix
-from prefelicit.scaling.ratios import ahp, consistency_ratio, log_least_squares, ratio_matrix
+from prefelicit.scaling.ratios import (
+    ahp,
+    ahp_hierarchy,
+    consistency_ratio,
+    log_least_squares,
+    ratio_matrix,
+)
 from prefelicit.tables.matrix import as_matrix
 
 __all__ = [
     "ahp",
+    "ahp_hierarchy",
     "as_matrix",
     "bradley_terry",
     "case_v",

@@ -4,6 +4,7 @@
 empty or zero is taken from its mirror.
 """
 
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from prefelicit.tables.errors import (
     InputError,
     Setting,
 )
+from prefelicit.tables.wording import first_few
 
 # Saaty's mean consistency index of random matrices, for 3 to 15 items.
 _RANDOM_INDEX = (0.58, 0.90, 1.12, 1.24, 1.32, 1.41, 1.45, 1.49, 1.51, 1.48, 1.56, 1.57, 1.59)
@@ -37,6 +39,47 @@ def ahp(ratios: Any) -> pd.Series:
     """
     _, vector, items = _principal(ratios)
     return as_scale(vector / vector.sum(), items, "ahp")
+
+
+def ahp_hierarchy(
+    criteria: Any, ratios: Mapping[Hashable, Any], method: Callable[[Any], pd.Series] = ahp
+) -> pd.Series:
+    """Return each option's priority under each criterion times the criterion's own, summed.
+
+    Parameters
+    ----------
+    criteria : their reciprocal matrix, or their weights as a dict or Series. The criteria of a
+        matrix without names are those of `ratios`, in order.
+    ratios : for each criterion, the options' reciprocal matrix. Or their priorities as a Series,
+        which may itself be the result for that criterion's sub-criteria.
+    method : what turns a matrix into priorities: `ahp` or `log_least_squares`.
+
+    >>> ratios = {"cost": [[1, 3], [1 / 3, 1]], "time": [[1, 1 / 4], [4, 1]]}
+    >>> ahp_hierarchy([[1, 4], [1 / 4, 1]], ratios).round(2).tolist()
+    [0.64, 0.36]
+    """
+
+    def priorities(given: Any) -> pd.Series:
+        if not isinstance(given, pd.Series | Mapping):
+            return method(given)
+        values = pd.Series(given, dtype=float)
+        if not (np.isfinite(values).all() and values.min() >= 0 and values.any()):
+            raise ValueError(f"Priorities must be numbers from 0 up, not {values.tolist()}.")
+        return values / values.sum()
+
+    weights = priorities(criteria)
+    if isinstance(criteria, list | tuple | np.ndarray) and len(weights) == len(ratios):
+        weights.index = pd.Index([*ratios])
+    if {*weights.index} != {*ratios}:
+        raise ValueError(
+            f"The criteria are {first_few(weights.index, 10)}, but the options are compared under "
+            f"{first_few(ratios, 10)}."
+        )
+    local = pd.DataFrame({name: priorities(ratios[name]) for name in weights.index})
+    for option, criterion in np.argwhere(local.isna())[:1]:
+        option, criterion = str(local.index[option]), str(local.columns[criterion])
+        raise ValueError(f"{option!r} is not compared under the criterion {criterion!r}.")
+    return as_scale(local.to_numpy() @ weights.to_numpy(), local.index, "ahp")
 
 
 def consistency_ratio(ratios: Any) -> float:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from prefelicit.core.arrays import Floats, Mask
+from prefelicit.core.arrays import Floats, Ints, Mask
 from prefelicit.tables.errors import InputError, Row, Setting, Tell
 from prefelicit.tables.match_columns import MatchColumns, find_match_roles
 from prefelicit.tables.matrix import as_matrix, ratios_from_pairs, read_fractions
@@ -27,6 +27,11 @@ class Matches:
     y: np.ndarray
     weights: pd.Series | np.ndarray | None = None
     judges: pd.Series | None = None
+
+    def take(self, rows: Ints | slice) -> "Matches":
+        weights = None if self.weights is None else np.asarray(self.weights)[rows]
+        judges = None if self.judges is None else self.judges.iloc[rows]
+        return Matches(self.X.iloc[rows], np.asarray(self.y)[rows], weights, judges)
 
 
 def read_matches(

@@ -18,6 +18,7 @@ NAMES += ["judged", "map_panel", "constant_expert", "from_nothing", "from_rating
 ANY_LENGTH = {"p_candidates", "q_candidates", "knots", "apart"}
 OPTIONAL = {"type", "dates", "durations", "new_gaps", "advantage", "predicts_plainly"}
 OPTIONAL |= {"rival_tastes", "prior_mean"}
+OPTIONAL |= {"weigh_judges", "reliabilities", "variance_inflation"}
 
 
 def fields(entry, seen):

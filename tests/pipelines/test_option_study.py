@@ -13,6 +13,8 @@ def test_small_run_lands_near_the_paper(tmp_path):
     row = outputs["table_1"].loc[30]
     assert row.both == pytest.approx(row.paper_both, abs=7)
     assert row.error_more == pytest.approx(row.paper_error_more, rel=0.2)
+    assert pytest.approx(row.error_fewer / row.error_more - 1) == row.R
+    assert row.paper_R == pytest.approx(5.42 / 4.30 - 1, abs=0.005)
     assert row.error_default < row.error_more / 2
     assert row.exactly_more >= row.both + row.only_more
     assert outputs["crossovers"].paper.tolist() == [15]

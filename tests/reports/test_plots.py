@@ -62,7 +62,7 @@ def test_leaderboards_keep_unlinked_groups_apart(ax, rater):
     assert list(drawing.artists_["points"].get_ydata()) == [0, 1, 2, 4, 5]
     html = rating_report(rater).html()
     assert "2 groups with no comparison" in html
-    assert html.count("<table>") == 2
+    assert html.count("<th>item</th>") == 3  # one table for each group, and the wins
 
 
 def test_scales_share_one_axis(ax):

@@ -39,7 +39,7 @@ def write(model: PairedComparisonModel) -> State | None:
         predicts_plainly=model._predicts_plainly,
         log_likelihood=model.log_likelihood_,
         iterations=model.n_iter_,
-        judges=None if model._judges is None else State(**vars(model._judges)),
+        reliabilities=None if model._judges is None else State(**vars(model._judges)),
         comparisons=_write_tally(data) if isinstance(data, Tally) else None,
         **({"rankings": _write_rankings(data)} if isinstance(data, Rankings) else {}),
     )
@@ -67,8 +67,10 @@ def read(model: PairedComparisonModel, state: State) -> None:
     model.prior_width_ = state.positive("prior_width")
     trend = state.floats("prior_trend", count, None)
     precision = state.floats("prior_precision", count + n_sides + trend.shape[1])
-    has_judges = state.fields.get("judges") is not None
-    model._judges = _read_judges(state.part("judges"), model.n_judges_) if has_judges else None
+    has_judges = state.fields.get("reliabilities") is not None
+    model._judges = (
+        _read_judges(state.part("reliabilities"), model.n_judges_) if has_judges else None
+    )
     inflation = state.positive("variance_inflation") if has_judges else 1.0
     model._keep_posterior(trend, precision, state.floats("extra_variance", count), inflation)
     is_stated = "predicts_plainly" in state.fields
