@@ -133,10 +133,11 @@ def _is_far(variable: Variable, scaled: Floats, known: Mask) -> Mask:
     # A smaller unit can stay near a range with a long tail, and a larger one always does. Either
     # shows in most of the values at once.
     mean = variable.low + variable.mean * variable.span
-    ratios = (variable.low + scaled * variable.span) / mean
+    numbers = variable.low + scaled * variable.span
+    ratios = numbers / mean
     positive, negative = known & (ratios > 1e-9), known & (ratios < -1e-9)
-    if negative.any() and is_burden(variable.column):
-        far |= negative  # a code for "unknown", which would win
+    if negative.any() and _is_one_code(numbers[negative]) and is_burden(variable.column):
+        far |= negative  # it would win
     # A rare toll is always far above its mean, which is nearly all zeros.
     too_large = positive & (scaled > 1 + (variable.low == 0)) & (ratios > _OTHER_UNIT)
     too_small = positive & (scaled < 0) & (ratios < 1 / _OTHER_UNIT)
@@ -144,6 +145,11 @@ def _is_far(variable: Variable, scaled: Floats, known: Mask) -> Mask:
         if 2 * np.count_nonzero(odd) > np.count_nonzero(among):
             far |= odd
     return far
+
+
+def _is_one_code(numbers: Floats) -> bool:
+    """Whether all are the same whole number, such as -1 for "unknown"."""
+    return bool(np.allclose(numbers, numbers[0].round()))
 
 
 def _row(column: pd.Series, position: int) -> Row:
