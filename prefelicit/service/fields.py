@@ -132,7 +132,7 @@ class _JsonColumns(Sequence[pd.Series]):
 
     def __init__(self, variables: list[Variable], options: list[Cells], context: Cells) -> None:
         self.variables = variables
-        self.values = [
+        self.values: list[list[Any]] = [
             [context[name]] * len(options)
             if name in context
             else [cells.get(name) for cells in options]

@@ -67,7 +67,8 @@ def _answer_table(
 ) -> tuple[pd.DataFrame, list[int]]:
     """Return one row an option, and the digests, of the answers that hold some feature."""
     wanted = None if features is None else set(map(header_key, features))
-    tables, digests = [], []
+    tables: list[pd.DataFrame] = []
+    digests: list[int] = []
     while page := list(islice(answers, _ANSWERS_AT_ONCE)):
         rows: list[Cells] = []
         for answer in page:

@@ -56,9 +56,15 @@ def worker_app() -> FastAPI:
 
 def run(app: FastAPI | str, host: str, port: int, **settings: Any) -> None:
     # An access log would hold users' ids, which are in the paths.
-    quiet = {"access_log": False, "log_level": "warning", "proxy_headers": False}
+    settings = {"access_log": False, "log_level": "warning", "workers": 1} | settings
     uvicorn.run(
-        app, host=host, port=port, ws="none", timeout_graceful_shutdown=10, **quiet | settings
+        app,
+        host=host,
+        port=port,
+        ws="none",
+        proxy_headers=False,
+        timeout_graceful_shutdown=10,
+        **settings,
     )
 
 

@@ -110,7 +110,7 @@ class Store:
 
     def record(self, user: str) -> UserRecord:
         row = self.database.first_row(self._record, text_key(user))
-        return UserRecord(*row[:-1], slots.read(row[-1])) if row else UserRecord()
+        return UserRecord._make([*row[:-1], slots.read(row[-1])]) if row else UserRecord()
 
     def answers_of(self, user: str, after: int = 0, up_to: int | None = None) -> list[Answer]:
         """Return a user's answers in order: all, or those between two revisions."""

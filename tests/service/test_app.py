@@ -81,6 +81,36 @@ def test_grades_from_a_questionnaire_count_at_once(serve_app, store, graded):
     assert_ranks_as(model, call, slate("ann"))
 
 
+def test_positions_labels_dates_and_gaps_are_read_as_in_python(serve_app, store):
+    rows = log().head(450).assign(by=lambda own: np.where(own["changes"], "007", "tram"))
+    rows["leaves"] = pd.Timestamp("2027-01-04") + pd.to_timedelta(rows["wait"], unit="h")
+    rows["ride"] = pd.to_timedelta(rows["time"], unit="min")
+    rows["cost"] = rows["cost"].mask(rows.index % 7 == 0)
+    rows = rows[["user", "query", "chosen", "option", "by", "leaves", "ride", "cost"]]
+    model = PreferenceClassifier("linear", user="user", position="option")
+    model.fit(*pairs_from_choices(rows, user="user"))
+    call, model = serve_app(create_app(Learner(model, b"", store))), deepcopy(model)
+    options = [
+        {"option": 3, "by": "007", "leaves": "2027-01-04T03:00Z", "ride": "0:45", "cost": None},
+        {"option": 1, "by": "Tram ", "leaves": "2027-01-04T09:00+02:00", "ride": "PT1H", "cost": 4},
+        {"option": 2, "by": 7, "leaves": "2027-01-04T01:00Z", "ride": 30, "cost": 5.5},
+    ]
+    body = {"user": "u01", "context": {}, "options": options}
+    assert call("POST", "/choices", body | {"id": 1, "chosen": 0})[0] == 200
+    result = assert_ranks_as(replay(model, [body | {"chosen": 0}]), call, body)
+    reasons = pd.DataFrame([each["reasons"] for each in result["options"]])
+    np.testing.assert_allclose(reasons, model.explain(table(body))[list(reasons)], atol=1e-9)
+
+
+def test_a_model_without_tastes_ranks_and_stores(serve_app, store):
+    X, y = pairs_from_choices(log().head(150).drop(columns="user"), option="option")
+    model = PreferenceClassifier(classifier="forest").fit(X, y)
+    call = serve_app(create_app(Learner(model, b"", store)))
+    assert "only stored" in call("POST", "/choices", choice("ann", 0))[1]["warnings"][-1]
+    assert not assert_ranks_as(model, call, slate("ann", count=3))["known_user"]
+    assert call("GET", "/users/ann")[1]["tastes"] is None
+
+
 def test_guesses_are_warnings_in_the_response(call):
     body = slate("u01")
     body["options"][1]["cost"] = None

@@ -150,7 +150,7 @@ def test_a_stored_word_among_numbers_is_a_gap(open_store, tmp_path):
     store, named = open_store(tmp_path / "answers.db"), LogColumns(user="user")
     store.add(Answer("1", "ann", [{"time": "soon"}, {"time": "inf"}, {"time": 7}], chosen=2))
     with pytest.warns(UserWarning, match="'time'.*gaps .2."):
-        stored = read_store(store, read_log(log().head(40), named), named, print)
+        stored = read_store(store, read_log(log().head(60), named), named, print)
     times = stored.log.comparisons.options[["time_a", "time_b"]].tail(2)
     assert times.fillna(0).sum(axis=1).tolist() == [7, 7]
 
