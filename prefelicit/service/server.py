@@ -56,7 +56,8 @@ def worker_app() -> FastAPI:
 
 def run(app: FastAPI | str, host: str, port: int, **settings: Any) -> None:
     # An access log would hold users' ids, which are in the paths.
-    settings = {"access_log": False, "log_level": "warning", "workers": 1} | settings
+    defaults: dict[str, Any] = {"access_log": False, "log_level": "warning", "workers": 1}
+    settings = defaults | settings
     uvicorn.run(
         app,
         host=host,
