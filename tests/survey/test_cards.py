@@ -77,6 +77,7 @@ def test_media_are_served_in_ranges_and_cannot_run(launch, clips):
     paths = dict(zip(ann.names, ann.media, strict=True))
     part = ann.call(paths["secret A"], range="bytes=7-9")
     assert (part.status, part.body, part.getheader("content-type")) == (206, b"one", "audio/wav")
+    assert ann.call(paths["secret A"], range="bytes=" + "0-1," * 30 + "0-1").status == 416
     drawing = ann.call(paths["secret B"])
     assert drawing.getheader("content-security-policy").startswith("sandbox;")
     assert drawing.getheader("x-content-type-options") == "nosniff"

@@ -71,10 +71,13 @@ def test_rate_and_train_read_the_download_as_it_is(launch, flats, tmp_path, monk
     assert len(table) == 60 and (table["seconds_to_answer"] == 1.5).all()
     assert pd.to_datetime(table["answered_at"]).is_monotonic_increasing
 
-    (tmp_path / "rated.csv").write_bytes(run("rate", "answers.csv").stdout_bytes)
+    (tmp_path / "rated.csv").write_bytes(
+        run("rate", "answers.csv", "--report", "r.html").stdout_bytes
+    )
     rated = read_table("rated.csv", text=["item"])["item"].tolist()
     assert sorted(rated) == sorted(rent.index) and rated[0] == rent.idxmin()
-    trained = run("train", "answers.csv", "--out", "model.skops", "--no-track")
+    assert ann.user in run("rate", "answers.csv", "--show", "judges").stdout
+    trained = run("train", "answers.csv", "--user", "user", "--out", "model.skops", "--no-track")
     assert trained.exit_code == 0, trained.output
     model = load("model.skops")
     assert (model.features_, model.context_) == (["rent", "size", "commute", "outside"], [])

@@ -10,6 +10,7 @@ from fastapi import HTTPException
 MAX_BODY = 2**17
 MAX_INVITATIONS = 1_000
 MAX_ID = 100
+MAX_RANGE = 100  # characters of the header; a player asks for one range at a time
 ACTIONS = 60, 5.0  # of one participant: at once, and then each second
 ARRIVALS = 300, 1.0  # of new participants from one address; a classroom shares one
 _MOST_CALLERS = 50_000

@@ -109,7 +109,9 @@ def participant_routes(survey: Questionnaire) -> APIRouter:
         return draw(await in_turn(survey.undo, known_caller(request), body.ticket))
 
     @router.get("/media/{alias}")
-    def media(alias: str) -> Response:
+    def media(request: Request, alias: str) -> Response:
+        if len(request.headers.get("range", "")) > limits.MAX_RANGE:
+            raise HTTPException(416, "Ask for fewer ranges.")
         file = survey.cards.files.get(alias)
         if file is None or not file.is_in_place():
             raise HTTPException(404)
