@@ -6,7 +6,9 @@ from contextlib import ExitStack
 
 import pandas as pd
 import pytest
-from playwright.sync_api import expect, sync_playwright
+
+driver = pytest.importorskip("playwright.sync_api")
+expect = driver.expect
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 PHONE = {"viewport": {"width": 360, "height": 640}, "has_touch": True, "is_mobile": True}
@@ -29,7 +31,7 @@ def visit(launch):
 
     faults = []
     expect.set_options(timeout=30_000)
-    with sync_playwright() as playwright, ExitStack() as stack:
+    with driver.sync_playwright() as playwright, ExitStack() as stack:
         browser = stack.enter_context(playwright.chromium.launch(executable_path=CHROMIUM))
         yield visit
     assert faults == []
