@@ -95,6 +95,9 @@ def command(
         f"{len(scores):,} scores of {len(panel.projects()):,} projects by {len(panel.experts()):,} "
         f"experts, on a scale from {low:g} to {high:g} in steps of {mark:g}."
     )
+    if n_repeats := scores.duplicated(["expert", "project"]).sum():
+        use = "Each counts." if method == "map" else "Their mean counts as one score."
+        say(f"{n_repeats:,} scores repeat an expert's score of a project. {use}")
     if report:
         from prefelicit.reports import panel_report
 

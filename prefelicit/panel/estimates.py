@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from prefelicit.core.arrays import Floats, Ints
+from prefelicit.core.arrays import Floats, Ints, Mask
 from prefelicit.panel.laws import log_bell, rounded_mean
 
 
@@ -86,6 +86,19 @@ class ConstantsPredictor:
         constants = self.constants[expert]
         expected = self.others.predict(self.position[expert], row)
         return np.where(np.isnan(constants), expected, constants)
+
+
+@dataclass(frozen=True)
+class MirroredPredictor:
+    """Another predictor, turned round for the `mirrored` experts. They end with a new expert."""
+
+    others: MarkPredictor | SmoothPredictor | ConstantsPredictor
+    mirrored: Mask
+    top: int
+
+    def predict(self, expert: Ints, row: Ints) -> Floats:
+        expected = self.others.predict(expert, row)
+        return np.where(self.mirrored[expert], self.top - expected, expected)
 
 
 def moments(probabilities: Floats) -> Floats:

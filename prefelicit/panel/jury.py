@@ -1,6 +1,6 @@
 """Who scored what, as arrays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -42,6 +42,18 @@ class Jury:
     def by_author(self, values: Floats) -> Floats:
         """Sum values of shape (..., n_projects) for each author."""
         return group_sums(values, self.author, self.n_authors)
+
+    def without_repeats(self) -> "Jury":
+        """Return one score for each expert and project: the mean of those given.
+
+        An expert's second look shares the first one's view of the project, so it is no new opinion.
+        """
+        cells, place = np.unique(self.project * self.n_experts + self.expert, return_inverse=True)
+        if len(cells) == len(place):
+            return self
+        project, expert = np.divmod(cells, self.n_experts)
+        means = np.bincount(place, self.scores) / np.bincount(place)
+        return replace(self, scores=means, expert=expert, project=project)
 
     def rough_spreads(self) -> tuple[float, float]:
         """Return moment estimates of the spread of all scores, and of those of one project.

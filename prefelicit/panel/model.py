@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -23,6 +24,7 @@ from prefelicit.panel.joint_map import fit_joint_map
 from prefelicit.panel.jury import Jury
 from prefelicit.panel.posterior import fit_posterior
 from prefelicit.panel.ranges import read_ranges
+from prefelicit.panel.reversals import Reversals, find_reversals, fit_turned_round
 from prefelicit.panel.scale import Scale
 from prefelicit.panel.table import check_scores, id_columns, read_panel
 
@@ -92,7 +94,10 @@ class ExpertPanelModel(RegressorMixin, BaseEstimator):
         self.max_iter = max_iter
 
     def fit(self, X: Any, y: ArrayLike) -> Self:
-        """Fit to one score a row. `X` has the columns expert, project and, optionally, author."""
+        """Fit to one score a row. `X` has the columns expert, project and, optionally, author.
+
+        An expert's repeated scores of a project count as their mean; with "map", each counts.
+        """
         if self.method not in ("posterior", "map"):
             raise ValueError(f"method must be 'posterior' or 'map', not {self.method!r}.")
         if not isinstance(self.max_iter, int | np.integer) or self.max_iter < 1:
@@ -103,10 +108,15 @@ class ExpertPanelModel(RegressorMixin, BaseEstimator):
         for name in ("log_probability_", "is_exact_", "p_candidates_", "q_candidates_"):
             self.__dict__.pop(name, None)  # of an earlier fit by "map"
         self._is_map = self.method == "map"
+        self._n_scores = {"project": n_scores, "expert": np.bincount(jury.expert)}
+        self._reversals: Reversals | None = None
         if self._is_map:
             self._fit = self._fit_map(jury, scale, means)
         else:
-            self._fit = fit_without_constants(jury, lambda rest: fit_posterior(rest, self.max_iter))
+            jury = jury.without_repeats()
+            self._reversals = find_reversals(jury)
+            fit = partial(fit_without_constants, fit=partial(fit_posterior, max_iter=self.max_iter))
+            self._fit = fit_turned_round(jury, self._reversals.is_reversed, fit)
         self._groups: Subjuries | None = find_groups(jury)
         if self._groups is not None:
             self._fit = replace(
@@ -114,12 +124,13 @@ class ExpertPanelModel(RegressorMixin, BaseEstimator):
             )
         self._scale, self._ids, self._author_of = scale, ids, jury.author
         self._mean_scores = scale.from_steps(means)
-        self._n_scores = {"project": n_scores, "expert": np.bincount(jury.expert)}
         self.scale_ = (scale.low, scale.high, scale.step)
         self.p_, self.q_ = self._fit.p * scale.step, self._fit.q * scale.step
         self.n_iter_ = self._fit.n_iter
         if self._groups is not None:
             warnings.warn(self._groups.describe(), stacklevel=2)
+        if self._reversals is not None and self._reversals.is_reversed.any():
+            warnings.warn(self._reversals.describe(ids["expert"].texts), stacklevel=2)
         if not self._fit.converged:
             message = f"The levels had not settled after {self.n_iter_} sweeps. Raise max_iter."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
@@ -163,7 +174,9 @@ class ExpertPanelModel(RegressorMixin, BaseEstimator):
         """Return the experts, most precise first: level, low, high, spread, offset, n_scores.
 
         `spread` is q / level. `offset`, with `offset_se`, is how much higher than the other
-        experts this one scores. Both are in units of the score.
+        experts this one scores. Both are in units of the score. `reliability` is near 1 for
+        one who follows the others, 0 for noise and -1 for a scale used backwards. Where
+        `reversed`, the scores were turned round, and the other columns describe them so.
         """
         check_is_fitted(self)
         log_spread, variance = self._fit.estimates.log_spreads
@@ -180,6 +193,8 @@ class ExpertPanelModel(RegressorMixin, BaseEstimator):
             "offset_se": step * np.sqrt(offset_variance),
             "n_scores": self._n_scores["expert"],
         }
+        if (found := self._reversals) is not None:
+            columns |= {"reliability": found.reliability, "reversed": found.is_reversed}
         return self._table("expert", columns)
 
     def author_expert_correlation(self, confidence: float = 0.95) -> pd.Series:

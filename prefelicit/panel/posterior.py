@@ -25,7 +25,8 @@ _LEARNING_SWEEPS = 40
 def fit_posterior(jury: Jury, max_iter: int) -> Fit:
     """Sweep the models side by side until they converge, dropping one that cannot catch up."""
     models: list[MarkBeliefs | SmoothBeliefs] = [SmoothBeliefs(jury)]
-    if jury.top < _MOST_MARKS:
+    # The mean of repeated scores may lie between marks.
+    if jury.top < _MOST_MARKS and np.abs(jury.scores - np.rint(jury.scores)).max() < 0.25:
         models.append(MarkBeliefs(jury))
     moving = list(models)
     n_iter = 0

@@ -75,14 +75,6 @@ def read_panel(
     (expert, experts), (project, projects), (author, authors) = (
         _encode(role, columns[role]) for role in ROLES
     )
-    if repeat := _first_repeat(project * len(experts) + expert):
-        row = repeat[0]
-        raise InputError(
-            f"Expert {experts.texts[expert[row]]!r} scored project {projects.texts[project[row]]!r}"
-            " twice, at ",
-            *listed([*map(Position, repeat)], "and"),
-            ". Keep one of the scores.",
-        )
     author_of = _one_author_each(project, author, projects, authors)
     if stated_scale is None:
         remedy = "state the lowest and highest marks with ", Setting("scale")
@@ -144,14 +136,6 @@ def _encode(role: str, column: pd.Series) -> tuple[Ints, Ids]:
         text.removeprefix("-").isdecimal() for text in texts
     )
     return codes, Ids(role, texts, are_numbers)
-
-
-def _first_repeat(keys: Ints) -> tuple[int, int] | None:
-    repeated = pd.Index(keys).duplicated()
-    if not repeated.any():
-        return None
-    second = int(repeated.argmax())
-    return int(np.argmax(keys == keys[second])), second
 
 
 def _one_author_each(project: Ints, author: Ints, projects: Ids, authors: Ids) -> Ints:

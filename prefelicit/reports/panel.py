@@ -59,6 +59,8 @@ def panel_report(panel: ExpertPanelModel, source: str | None = None) -> Page:
     )
     if panel._groups is not None:
         page.note(panel._groups.describe())
+    if panel._reversals is not None and panel._reversals.is_reversed.any():
+        page.note(panel._reversals.describe(panel._ids["expert"].texts))
     if not has_intervals:
         page.note("These are the most probable whole levels, which come with no measure of doubt.")
     elif single := (projects["n_scores"] == 1).sum():
@@ -90,7 +92,9 @@ def panel_report(panel: ExpertPanelModel, source: str | None = None) -> Page:
         "The higher an expert's level, the closer their scores follow the projects' levels and the "
         "more they count. Spread is the typical error of one score."
         + has_intervals
-        * " The typical expert's level is 1. An offset above 0 is lenient, and below 0 harsh.",
+        * " The typical expert's level is 1. An offset above 0 is lenient, and below 0 harsh."
+        + ("reliability" in experts)
+        * " A reliability near 1 follows the others, 0 is noise, and -1 is a reversed scale.",
     )
     page.table(_plain(experts), bar="level")
     with suppress(ValueError):  # too few people have both roles
@@ -112,7 +116,7 @@ def _ranked(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _plain(table: pd.DataFrame) -> pd.DataFrame:
-    shown = table.drop(columns=["se", "offset_se"], errors="ignore")
+    shown = table.drop(columns=["se", "offset_se", "reversed"], errors="ignore")
     return shown.rename(columns={"n_scores": "scores", "n_projects": "projects"})
 
 

@@ -67,7 +67,6 @@ def test_a_budget_is_refused_until_it_is_ignored():
 @pytest.mark.parametrize(
     ("text", "arguments", "message"),
     [
-        ("expert,project,score\nx,A,1\ny,A,2\nx,A,3\n", [], "twice, at row 2 and row 4"),
         ("expert,project,author,score\nx,A,p,1\ny,A,q,2\n", [], "'p' and 'q', at row 2 and row 3"),
         ("expert,project,score\nx,A,1\ny,A,7\n", ["--scale", -3, 3], "7 at row 3 is off"),
         (SHEET, ["--scale", 1, 4], "Column 'bob': The score 5 at row 3 is off"),

@@ -20,7 +20,6 @@ def fit(*extra, **settings):
             None,
             "'B' has two authors, 'bob' and 'ann', at position 2 and position 4",
         ),
-        (("y", "A", "ann", 2), None, "'y' scored project 'A' twice, at position 1 and position 4"),
         (("z", "B", "bob", 6), (1, 5), "score 6 at position 4 is off the scale"),
         (("z", "B", "bob", 6), (1, 5, 1), "score 6 at position 4 is off the scale"),
         (("z", "B", "bob", 2.5), (1, 5, 1), "2.5 at position 4 is off .* steps of 1"),

@@ -9,9 +9,11 @@ from prefelicit.panel.estimates import (
     Estimates,
     Fit,
     MarkPredictor,
+    MirroredPredictor,
     SmoothPredictor,
 )
 from prefelicit.panel.groups import Subjuries
+from prefelicit.panel.reversals import Reversals
 from prefelicit.panel.scale import Scale
 from prefelicit.panel.table import Ids
 
@@ -20,7 +22,7 @@ def write(model: ExpertPanelModel) -> State | None:
     if not hasattr(model, "n_iter_"):
         return None
     fit, estimates, scale = model._fit, model._fit.estimates, model._scale
-    groups = model._groups
+    groups, reversals = model._groups, model._reversals
     return State(
         scale=State(low=scale.low, high=scale.high, step=scale.step),
         projects=State(
@@ -45,6 +47,7 @@ def write(model: ExpertPanelModel) -> State | None:
         converged=fit.converged,
         joint_maximum=_write_maximum(model) if model._is_map else None,
         **({} if groups is None else {"groups": State(**vars(groups))}),
+        **({} if reversals is None else {"reversals": State(**vars(reversals))}),
     )
 
 
@@ -94,6 +97,12 @@ def read(model: ExpertPanelModel, state: State) -> None:
             groups.indices("projects", n_projects, n_projects),
             groups.indices("experts", n_projects, n_experts),
         )
+    model._reversals = None
+    if "reversals" in state.fields:
+        found = state.part("reversals")
+        model._reversals = Reversals(
+            found.floats("reliability", n_experts), found.array("is_reversed", "b", n_experts)
+        )
     model._is_map = state.has("joint_maximum")
     if model._is_map:
         _read_maximum(model, state.part("joint_maximum"))
@@ -119,7 +128,12 @@ def _read_maximum(model: ExpertPanelModel, state: State) -> None:
     model.q_candidates_ = state.floats("q_candidates", None)
 
 
-def _write_predictor(predictor: MarkPredictor | SmoothPredictor | ConstantsPredictor) -> State:
+def _write_predictor(
+    predictor: MarkPredictor | SmoothPredictor | ConstantsPredictor | MirroredPredictor,
+) -> State:
+    if isinstance(predictor, MirroredPredictor):
+        others = _write_predictor(predictor.others)
+        return State(kind="mirrored", others=others, mirrored=predictor.mirrored)
     if isinstance(predictor, MarkPredictor):
         return State(kind="marks", levels=predictor.levels, spreads=predictor.spreads)
     if isinstance(predictor, SmoothPredictor):
@@ -140,7 +154,10 @@ def _write_predictor(predictor: MarkPredictor | SmoothPredictor | ConstantsPredi
 
 def _read_predictor(state: State, n_levels: int, n_experts: int, top: int) -> Any:
     """The counts include the entries for a new project and a new expert."""
-    kind = state.choice("kind", ["marks", "continuous", "constants"])
+    kind = state.choice("kind", ["marks", "continuous", "constants", "mirrored"])
+    if kind == "mirrored":
+        plain = _read_predictor(state.part("others"), n_levels, n_experts, top)
+        return MirroredPredictor(plain, state.array("mirrored", "b", n_experts), top)
     if kind == "marks":
         levels = state.floats("levels", n_levels, top + 1)
         return MarkPredictor(levels, state.floats("spreads", n_experts))
