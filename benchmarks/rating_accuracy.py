@@ -203,7 +203,7 @@ def jury(rng, n_items, n_judges, n_answers, careless, reversed_, tastes):
 
 
 def jury_figures(truth, X, y, judge, n_bad):
-    """Return slope, squared error and coverage, weighed and then not, and the bad judges found."""
+    """Return slope, squared error and coverage, weighted and then not, and the bad judges found."""
     figures = []
     for weigh in (False, True):
         model = PairedComparisonModel(weigh_judges=weigh).fit(X, y, judge=judge)
