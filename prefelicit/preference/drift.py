@@ -28,7 +28,7 @@ from prefelicit.preference.belief import Belief
 
 _HAZARD = 1e-3  # the prior probability of a change before a batch
 # New tastes vary this many times as widely as the population's, which may all be much alike.
-_WIDTH_OF_CHANGE = 3.0
+WIDTH_OF_CHANGE = 3.0
 _MOST_HYPOTHESES = 4
 # In logits. Rivals seldom come to predict, so they are spared the last sweeps.
 _TOLERANCE, _RIVALS_TOLERANCE = 1e-3, 0.1
@@ -67,7 +67,7 @@ def follow(belief: Belief, prior: Belief, batch: Batch) -> tuple[Belief, bool]:
         return replace(first, log_odds=np.zeros(1)), converged
     leader, converged = _condition(belief.take(slice(1)), batch, _TOLERANCE)
     odds_of_change = special.logit(_HAZARD) + np.logaddexp.reduce(belief.log_odds, keepdims=True)
-    changed = Belief(odds_of_change, prior.means, _WIDTH_OF_CHANGE**2 * prior.covariances)
+    changed = Belief(odds_of_change, prior.means, WIDTH_OF_CHANGE**2 * prior.covariances)
     rivals = Belief.joined(belief.take(slice(1, None)), changed)
     rivals, rivals_converged = _condition(rivals, batch, _RIVALS_TOLERANCE)
     return _likeliest(Belief.joined(leader, rivals)), converged and rivals_converged

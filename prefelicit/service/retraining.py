@@ -11,6 +11,7 @@ import pandas as pd
 
 from prefelicit.core.arrays import Floats, Ints
 from prefelicit.preference import PreferenceClassifier
+from prefelicit.preference.changes import UNDATED, follow_changes
 from prefelicit.service.answers import Answer, Cells, text_key, user_name
 from prefelicit.service.fields import LABEL
 from prefelicit.service.store import Store
@@ -40,10 +41,17 @@ class StoredLog:
 
     log: TrainingLog
     trained_on: Ints
+    first_stored: int  # the comparisons before this one come from a file
 
     def mark(self, model: PreferenceClassifier) -> None:
-        """Record in a model fitted on this log what a service must not apply to it again."""
+        """Record in a model fitted on this log what a service must not apply to it again.
+
+        As the service will not replay those answers, changes of taste are followed here.
+        """
         model.trained_on_ = self.trained_on
+        moments = self.log.pair_queries.copy()
+        moments[: self.first_stored] = UNDATED
+        follow_changes(model, self.log.comparisons, moments)
 
 
 def read_store(store: Store, log: TrainingLog | None, named: LogColumns, tell: Tell) -> StoredLog:
@@ -55,11 +63,13 @@ def read_store(store: Store, log: TrainingLog | None, named: LogColumns, tell: T
     table, digests = _answer_table(store.answers(), features, has_ties)
     tell(f"Read {len(digests):,} answer{'s' * (len(digests) != 1)} from {store.database.name}.")
     if log is None:
-        log = _alone(table, named, tell)
+        log, first_stored = _alone(table, named, tell), 0
     else:
         log = _without_erased(log, erasures, tell)
+        first_stored = len(log.comparisons)
         log = _joined(log, table, named.max_pairs) if digests else log
-    return StoredLog(log, np.sort(np.array([*digests, *erasures.values()], dtype=np.int64)))
+    trained_on = np.sort(np.array([*digests, *erasures.values()], dtype=np.int64))
+    return StoredLog(log, trained_on, first_stored)
 
 
 def _answer_table(

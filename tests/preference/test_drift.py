@@ -107,6 +107,6 @@ def test_the_odds_of_a_change_are_those_of_exact_integration(choices):
         return special.softmax(-(z**2) / 2) @ (1 / (1 + odds)).prod(axis=1)
 
     belief, prior = Belief.gaussian([-2.0], [[0.25]]), Belief.gaussian([0.0], [[0.3]])
-    changed = evidence(0, drift._WIDTH_OF_CHANGE * 0.3**0.5)
+    changed = evidence(0, drift.WIDTH_OF_CHANGE * 0.3**0.5)
     expected = special.logit(drift._HAZARD) + np.log(changed / evidence(-2, 0.5))
     assert drift.follow(belief, prior, batch)[0].log_odds == pytest.approx([0, expected], abs=0.1)
