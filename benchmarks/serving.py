@@ -161,6 +161,7 @@ def main(seconds, n_users):
         measure("/choices, full load", port, requests("/choices", choices), seconds)
 
     fill("full.db", "model.skops", n_users)
+    os.sync()  # or writing the gigabyte out would overlap with the timing
     users = 2 * random.permutation(n_users // 2)[:3000]
     known, swapped = (requests("/rank", (slate(f"user{k + odd}") for k in users)) for odd in (0, 1))
     with server("prefelicit", "serve", "model.skops", "--store", "full.db") as (port, full_ready):
