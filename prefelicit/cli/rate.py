@@ -11,7 +11,7 @@ from click.core import ParameterSource
 from prefelicit.cli.inputs import TABLE, missing_option, reading_options
 from prefelicit.cli.output import as_flag, print_table, say
 from prefelicit.cli.rate_fits import RATIO_METHODS, check_flags, classical_scales, fit_models
-from prefelicit.cli.rate_tables import Display, check_out_path, stacked, write_out
+from prefelicit.cli.rate_tables import TableChoice, check_out_path, stacked, write_out
 from prefelicit.tables.errors import Setting
 
 _METHODS = ("model", "case-v", "edwards", "guilford", "krus-kennedy", "bradley-terry")
@@ -208,7 +208,7 @@ def command(
         weigh = not equal_judges and layout.get("judge", "") not in map(layout.get, "ab")
         model = PairedComparisonModel(link, n_options or "auto", prior, "signed", advantage, weigh)
         models = fit_models(model, data, layout)
-        tables = Display(show, level, reference, unit, rank_intervals).tables(models)
+        tables = TableChoice(show, level, reference, unit, rank_intervals).tables(models)
     else:
         tables = classical_scales(data, layout, method)
     table = stacked(tables, by)

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Display:
+class TableChoice:
     """The flags that choose a table of a fitted model, and its form."""
 
     show: str

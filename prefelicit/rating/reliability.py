@@ -103,7 +103,7 @@ def fit_judges(
         weights,
         answers.agreement(log_odds),
         *answers.bias(log_odds, reliability),
-        np.bincount(data.judges, data.weights),
+        np.bincount(data.judges, data.weights).astype(float),
     )
 
 
@@ -172,7 +172,7 @@ class _Answers:
         variance = self._mean(chance * (1 - chance)) / np.where(counts > 0, counts, 1)
         return self._mean((2 * as_a - 1) * (1 - chance)), np.sqrt(variance)
 
-    def _by_cell(self, values: Floats) -> tuple[Floats, Floats]:
+    def _by_cell(self, values: Floats) -> tuple[np.ndarray, np.ndarray]:
         """Return each cell's sum of rows' values: where its item is first, and where second."""
         first, second = (np.bincount(end, values, len(self._cell_items)) for end in self._cells)
         return first, second
