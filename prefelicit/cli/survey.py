@@ -101,7 +101,7 @@ def command(
     from prefelicit.service.learning import Learner
     from prefelicit.service.store import Store
     from prefelicit.service.survey.app import survey_app
-    from prefelicit.service.survey.items import Display, SurveyItems
+    from prefelicit.service.survey.items import Presentation, SurveyItems
     from prefelicit.service.survey.organiser import organisers_link, participants_link
     from prefelicit.service.survey.questionnaire import Questionnaire
     from prefelicit.tables.option_names import OptionColumns
@@ -115,7 +115,7 @@ def command(
         columns = OptionColumns(option, ignore, saved.user or "user", *needs)
     table = read_input(options_path, **columns.reading())
     items = SurveyItems.of(
-        table, columns, Display(media_folder or path.parent, media, alt, hide_names)
+        table, columns, Presentation(media_folder or path.parent, media, alt, hide_names)
     )
     base = (url or server.web_address(host, port)).rstrip("/")
     design = SurveyDesign(name or path.stem, url=base, **settings)

@@ -6,7 +6,7 @@ import pytest
 from prefelicit.service.learning import Learner
 from prefelicit.service.survey.app import survey_app
 from prefelicit.service.survey.design import SurveyDesign
-from prefelicit.service.survey.items import Display, SurveyItems
+from prefelicit.service.survey.items import Presentation, SurveyItems
 from prefelicit.service.survey.organiser import organisers_link, participants_link
 from prefelicit.service.survey.questionnaire import Questionnaire
 from prefelicit.tables.option_names import OptionColumns
@@ -27,7 +27,7 @@ def launch(serve_app, open_store, tmp_path):
         if model:
             columns = OptionColumns(features=model.features_, context=model.context_)
             learner = Learner(model, b"demo", store)
-        items = SurveyItems.of(table, columns, Display(tmp_path, **display or {}))
+        items = SurveyItems.of(table, columns, Presentation(tmp_path, **display or {}))
         design = SurveyDesign(**{"name": "trial", "questions": 4} | settings)
         survey = Questionnaire(design, items, store, learner)
         port = serve_app(survey_app(survey)).port

@@ -5,14 +5,14 @@ import pandas as pd
 import pytest
 
 from prefelicit.service.survey.cards import CardMaker
-from prefelicit.service.survey.items import Display, SurveyItems
+from prefelicit.service.survey.items import Presentation, SurveyItems
 from prefelicit.service.survey.keys import SurveyKeys
 from prefelicit.tables.option_names import OptionColumns
 
 
 def cards(table, folder=None, columns=None, **display):
     items = SurveyItems.of(
-        pd.DataFrame(table), columns or OptionColumns(), Display(folder, **display)
+        pd.DataFrame(table), columns or OptionColumns(), Presentation(folder, **display)
     )
     return CardMaker(items, SurveyKeys(b"")).pair(*items.labels[:2])
 

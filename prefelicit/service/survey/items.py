@@ -20,7 +20,7 @@ _LONGEST_LABEL = 80  # longer text is a passage
 
 
 @dataclass(frozen=True)
-class Display:
+class Presentation:
     """What the organiser says about showing the options; docs/surveys.md has each."""
 
     folder: Path = Path()
@@ -51,7 +51,7 @@ class SurveyItems:
     shows_names: bool
 
     @classmethod
-    def of(cls, table: pd.DataFrame, columns: OptionColumns, display: Display) -> Self:
+    def of(cls, table: pd.DataFrame, columns: OptionColumns, display: Presentation) -> Self:
         if len(table) < 2:
             raise ValueError(f"A question needs at least 2 options, but there are {len(table)}.")
         files = [find_column(table, name, Setting("media")) for name in display.media]
