@@ -25,7 +25,8 @@ from prefelicit.tables.comparisons import Comparisons
 
 UNDATED = -1
 _FEWEST_ANSWERS = 4
-_LEAST_GAIN = 4.0  # in log-likelihood
+# In log-likelihood. The test lets through some steady users, whose replay then gains about 0.1.
+_LEAST_PROMISE, _LEAST_GAIN = 3.5, 2.0
 
 
 def follow_changes(model: PreferenceClassifier, data: Comparisons, moments: Ints) -> None:
@@ -46,11 +47,10 @@ def follow_changes(model: PreferenceClassifier, data: Comparisons, moments: Ints
             continue
         history = _History(fitted, answers.take(dated), moments[dated])
         tastes = fitted.people.belief(user).means[0]
-        gain, start = history.score_test(tastes)
-        if gain > _LEAST_GAIN:
+        if history.score_test(tastes) > _LEAST_PROMISE:
             belief = _replay(fitted, answers.take(rows), moments[rows])
             gains = history.losses(tastes) - history.losses(belief.means[0])
-            if gains[start:].sum() > _LEAST_GAIN:
+            if gains[::-1].cumsum().max() > _LEAST_GAIN:
                 people.store(user, belief)
     model.model_ = fitted.with_people(people)
 
@@ -69,20 +69,20 @@ class _History:
         margins = self.offsets + self.features @ tastes
         return np.logaddexp(0, np.logaddexp.reduceat(-margins, self.answers.starts))
 
-    def score_test(self, tastes: Floats) -> tuple[float, int]:
-        """Return the most that other tastes promise to gain on the answers from some start on."""
+    def score_test(self, tastes: Floats) -> float:
+        """Return the most that other tastes promise to gain on a run of the latest answers."""
         starts, codes = self.answers.starts, self.answers.codes
         chances = np.exp(-self.offsets - self.features @ tastes - self.losses(tastes)[codes])
         whitened = self.features @ (WIDTH_OF_CHANGE * spread_root(self.spread))
         pulls = chances[:, None] * whitened
         scores = np.add.reduceat(pulls, starts)
-        best, first, length = (0.0, 0), len(starts), _FEWEST_ANSWERS
+        best, first, length = 0.0, len(starts), _FEWEST_ANSWERS
         while first > 0:
-            first, length = max(len(starts) - length, 0), 2 * length
+            first, length = max(len(starts) - length, 0), 3 * length // 2
             latest, rows = scores[first:], slice(starts[first], None)
             precision = np.eye(len(tastes)) + pulls[rows].T @ whitened[rows] - latest.T @ latest
             score = latest.sum(axis=0)
-            best = max(best, (float(score @ np.linalg.solve(precision, score)) / 2, first))
+            best = max(best, float(score @ np.linalg.solve(precision, score)) / 2)
         return best
 
 

@@ -28,6 +28,8 @@ def test_a_refit_keeps_a_change_of_taste(open_store, tmp_path, with_log):
     takes_least(store, "steady", "cost", range(30))
     takes_least(store, "hasty", "time", range(30))
     takes_least(store, "ann", "time", range(60, 80))
+    takes_least(store, "bo", "cost", range(20))
+    takes_least(store, "bo", "time", range(20, 40))
     named = LogColumns(user="user", option="option") if with_log else LogColumns()
     earlier = read_log(log().head(480), named, print) if with_log else None
     stored = read_store(store, earlier, named, print)
@@ -45,4 +47,5 @@ def test_a_refit_keeps_a_change_of_taste(open_store, tmp_path, with_log):
     save(model, tmp_path / "model.skops")
     followed = lead_of_the_fast(load(tmp_path / "model.skops"))
     assert averaged.pop("ann") < 0 < 1 < followed.pop("ann")
+    assert followed.pop("bo") > averaged.pop("bo") + 1
     assert followed == pytest.approx(averaged)
