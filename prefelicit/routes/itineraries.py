@@ -8,6 +8,7 @@ from prefelicit.routes.legs import BICYCLE, CAR, WALK, Leg, seconds_between
 
 _STREET_MODES = {
     "walk": WALK,
+    "foot": WALK,
     "leg_switch": WALK,
     "bicycle": BICYCLE,
     "bike": BICYCLE,

@@ -1,4 +1,4 @@
-"""OpenTripPlanner 1 and 2: REST, and the GraphQL queries `plan` and `planConnection`.
+"""OpenTripPlanner 1 and 2: REST, and the GraphQL queries `plan`, `planConnection` and `trip`.
 
 A GraphQL client chooses its fields and may rename and nest its queries, so plans are found by
 their contents. An answer with several plans gives the routes of each in turn.
@@ -24,11 +24,12 @@ from prefelicit.routes.geometry import polyline
 from prefelicit.routes.itineraries import read_leg
 from prefelicit.routes.legs import Route
 from prefelicit.routes.otp_fares import read_fare
+from prefelicit.routes.transmodel import in_plan_names
 
 NAME = "OpenTripPlanner"
 
 _DEEPEST_PLAN = 4
-_LISTS = ("itineraries", "edges")
+_LISTS = ("itineraries", "edges", "tripPatterns")
 _TIMES = ("duration", "start", "end", "startTime", "endTime", "walkTime", "waitingTime")
 _ITINERARY_FIELDS = ("legs", *_TIMES, "walkDistance", "numberOfTransfers", "generalizedCost")
 # These say that a sound request has no connection; the others, that the request is at fault.
@@ -39,6 +40,10 @@ _NO_CONNECTION = {
     "WALKING_BETTER_THAN_TRANSIT",
     "PATH_NOT_FOUND",
     "NO_TRANSIT_TIMES",
+    "noStopsInRange",
+    "noTransitConnection",
+    "noTransitConnectionInSearchWindow",
+    "walkingBetterThanTransit",
 }
 
 
@@ -99,6 +104,7 @@ def _raise_errors(answer: Json, plans: list[Json]) -> None:
 def _route(itinerary: Json, source: str) -> Route:
     # Sums over the legs would be wrong if one had failed.
     listed = [] if None in items(itinerary, "legs") else children(itinerary, "legs")
+    itinerary, listed = in_plan_names(itinerary), list(map(in_plan_names, listed))
     legs = [read_leg(leg, polyline(text(child(leg, "legGeometry"), "points"), 5)) for leg in listed]
     transfers = amount(itinerary, "numberOfTransfers")
     waiting = number(itinerary, "waitingTime")
@@ -109,6 +115,7 @@ def _route(itinerary: Json, source: str) -> Route:
         walking=amount(itinerary, "walkTime"),
         waiting=None if waiting is None else max(waiting, 0),  # delays can make legs overlap
         transfers=amount(itinerary, "transfers") if transfers is None else transfers,
+        metres=amount(itinerary, "distance"),
         fare=read_fare(itinerary, listed, legs),
         start=moment(itinerary, "start") or moment(itinerary, "startTime"),
         end=moment(itinerary, "end") or moment(itinerary, "endTime"),

@@ -1,5 +1,6 @@
 """OpenTripPlanner's fares: a total in cents for each kind of rider, or products on each leg."""
 
+import re
 from collections.abc import Hashable
 
 from prefelicit.routes.fares import FREE, Fare, cheapest_cover, is_for_adults
@@ -28,7 +29,7 @@ def read_fare(itinerary: Json, listed: list[Json], legs: list[Leg]) -> Fare | No
         for place, leg in enumerate(legs)
         if leg.is_transit or field(listed[place], "fareProducts")
     ]
-    if groups := children(child(itinerary, "fare"), "legProducts"):
+    if groups := children(_rest_fares(itinerary), "legProducts"):
         fare = _price([_rest_products(groups, place) for place in rides], rides, legs)
         # With no total, a 0 is the cheapest of the feed's fares, such as a free youth fare.
         return fare if fare and fare.price else None
@@ -47,7 +48,15 @@ def _stated_total(itinerary: Json) -> Fare | None:
     for fare in children(itinerary, "fares"):
         if text(fare, "type") in (_REGULAR, None):
             return _money(fare)
-    return _money(child(child(child(itinerary, "fare"), "fare"), _REGULAR))
+    # Some operators put a bare price there, as OneMap does with "1.77".
+    if re.fullmatch(r"[0-9]{1,9}(\.[0-9]+)?", str(itinerary.get("fare"))):
+        return Fare(float(itinerary["fare"]), None)
+    return _money(child(child(_rest_fares(itinerary), "fare"), _REGULAR))
+
+
+def _rest_fares(itinerary: Json) -> Json:
+    fares = itinerary.get("fare")
+    return fares if isinstance(fares, dict) else {}
 
 
 def _rest_products(groups: list[Json], leg: int) -> Products:

@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from prefelicit.routes import motis, osrm, otp, valhalla
+from prefelicit.routes.fares import FREE
 from prefelicit.routes.fields import RouterAnswerError
 from prefelicit.routes.geometry import Polyline
 from prefelicit.routes.legs import Route, measure_legs
@@ -53,12 +54,13 @@ def parse_routes(answer: Any) -> list[Route]:
     """Return the routes of parsed JSON. This opens no file, so it can take a request's body."""
     if (router := _find_router(answer)) is None:
         raise RouterAnswerError(
-            "This is no answer of OpenTripPlanner (REST, plan or planConnection), MOTIS, Valhalla "
+            "This is no answer of OpenTripPlanner (REST or GraphQL), MOTIS, Valhalla "
             "or OSRM. Give the whole JSON object that the router sent."
         )
     routes = router.read(answer)
     measure_legs(leg for each in routes for leg in each.legs if isinstance(leg.shape, Polyline))
     _keep_one_currency(routes)
+    _drop_lone_zeros(routes)
     return routes
 
 
@@ -79,4 +81,12 @@ def _keep_one_currency(routes: list[Route]) -> None:
     counts = Counter(currency for _, currency in paid)
     for route, currency in paid:
         if currency != counts.most_common(1)[0][0]:
+            route.fare = None
+
+
+def _drop_lone_zeros(routes: list[Route]) -> None:
+    """Where no ride has a price, compare no costs: beside a 0, a gap counts as the worst fare."""
+    fares = [route.fare for route in routes]
+    if None in fares and all(fare is None or fare is FREE for fare in fares):
+        for route in routes:
             route.fare = None

@@ -128,3 +128,15 @@ def test_no_set_of_tickets_is_cheaper_than_the_cover(valid, prices):
     )
     offers = [{each: Fare(prices[each], "EUR") for each in ride} for ride in valid]
     assert cheapest_cover(offers) == Fare(least, "EUR")
+
+
+@pytest.mark.parametrize(("fare", "cost"), [("1.77", 1.77), (2, 2), ("info unavailable", GAP)])
+def test_a_bare_price(fare, cost):
+    routes = read_routes(plan({"legs": [leg("BUS", 0, 9)], "fare": fare}))
+    np.testing.assert_equal(routes["cost"].tolist(), [cost])
+
+
+def test_walking_is_free_only_beside_a_priced_ride():
+    walk, unpriced, priced = rides(), rides([]), rides([use("a", 3)])
+    np.testing.assert_equal(read_routes(plan(walk, unpriced))["cost"].tolist(), [GAP, GAP])
+    np.testing.assert_equal(read_routes(plan(walk, unpriced, priced))["cost"].tolist(), [0, GAP, 3])

@@ -108,7 +108,7 @@ def test_motis_measures_rides_on_the_map_and_lists_direct_routes_last(digits, st
         "itineraries": [{"duration": 900, "transfers": 0, "legs": legs}],
     }
     assert_totals(answer, [15, 2, 3, 0, 7.1], [25, 0, 0, 0, 6])
-    np.testing.assert_array_equal(read_routes(answer)["cost"], [GAP, 0])
+    np.testing.assert_array_equal(read_routes(answer)["cost"], [GAP, GAP])
 
 
 def test_valhalla_converts_miles_and_its_cost_is_no_money():
