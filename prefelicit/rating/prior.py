@@ -14,6 +14,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
 
 from prefelicit.core.arrays import Floats
 from prefelicit.core.linalg import Cholesky
@@ -29,6 +30,8 @@ from prefelicit.rating.trend import learn_scales, wide_trend
 _TYPICAL_WIDTH = 0.72
 _PSEUDO_ITEMS = 1.0
 _SIDE_WIDTH = 5.0
+_NO_WIDTH = 0.01
+_FEWEST_MATCHED, _LIKE_SHARES, _UNDERDISPERSED, _RARELY = 10, 0.7, 0.8, 0.2
 _WIDTH_TOLERANCE = 0.02
 _MAX_ROUNDS = 30
 # Newton's method takes one more step after reaching this decrement, which squares the error.
@@ -76,6 +79,8 @@ def _add_trend(
     wide = ItemDesign(design.graph, design.sides, wide_trend(modes, unit))
     objective = Objective(wide, likelihood, _precision(wide, width, unit))
     mode = find_mode(objective, np.pad(coef, (0, len(modes.rates))), tol=1e-3)
+    if _follows_results(wide, likelihood, mode, coef):
+        return design, coef, 0.0
     gram, ridge = _trend_blocks(wide, mode, width**-2)
     information = gram - gram @ np.linalg.solve(gram + ridge, gram)
     covariance = Cholesky(information + np.eye(len(gram))).inverse()
@@ -86,6 +91,29 @@ def _add_trend(
         coef,
         min(least, _SIDE_WIDTH * unit),
     )
+
+
+def _follows_results(wide: ItemDesign, likelihood: ItemLikelihood, fit: Mode, coef: Floats) -> bool:
+    """Whether opponents were matched by their earlier results, as in a Swiss tournament.
+
+    The slow modes then repeat the items' luck, and a trend would count it twice. The signs are
+    that a trend alone is much like the shares of wins, which `coef` holds, and that it foretells
+    each item's wins better than chance allows.
+    """
+    graph, shares = wide.graph, coef[: wide.n_items]
+    if graph.n_items < _FEWEST_MATCHED:
+        return False
+    precision = _precision(wide, _NO_WIDTH, logit_size(likelihood.link))
+    mode = find_mode(Objective(wide, likelihood, precision), fit.coef, fit.thresholds, tol=1.0)
+    trend, curvature = wide.strengths(mode.coef), mode.terms.curvature
+    if trend @ shares <= _LIKE_SHARES * np.linalg.norm(trend) * np.linalg.norm(shares):
+        return False
+    information = np.add(*graph.totals(curvature)) + 1e-9
+    pulls = graph.laplacian_times(curvature, wide.trend)
+    fitted = Cholesky(wide.trend.T @ pulls + np.eye(pulls.shape[1])).solve(pulls.T).T
+    freedom = (1 - np.vecdot(pulls, fitted) / information).sum()
+    squares = (np.subtract(*graph.totals(mode.terms.slope)) ** 2 / information).sum()
+    return bool(squares < _UNDERDISPERSED * freedom and special.chdtr(freedom, squares) < _RARELY)
 
 
 def _trend_blocks(design: ItemDesign, mode: Mode, ridge: float) -> tuple[Floats, Floats]:

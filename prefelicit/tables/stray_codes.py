@@ -61,10 +61,10 @@ def _far_out(values: Floats, counts: Ints) -> Mask:
 
 def _are_lopsided(values: Floats, counts: Ints) -> bool:
     """Whether the negative numbers are too rare, or too much alike, to be all of b's wins."""
-    losses, others = counts[values < 0].sum(), np.sort(counts[values >= 0])
+    losses, others = int(counts[values < 0].sum()), np.sort(counts[values >= 0])
     if not losses or len(others) < 2:
         return False
-    unmirrored = counts[(values > 0) & ~np.isin(-values, values)].max(initial=0)
+    unmirrored = int(counts[(values > 0) & ~np.isin(-values, values)].max(initial=0))
     is_one_code = (values < 0).sum() == 1 and unmirrored > max(losses, _FEW)
     return bool(
         others[-2] >= _LOPSIDED * (losses + 1) or (is_one_code and others.sum() >= 3 * losses)
