@@ -94,7 +94,7 @@ class _Api:
     async def router_settings(self, body: bodies.SettingsBody) -> bodies.SettingsResult:
         """Return a user's tastes as OpenTripPlanner's request preferences."""
         context = self.reader.optional_context(body.context or {})
-        self.reader.encode([{}], context)  # which names a faulty value
+        unseen = self.reader.encode([{}], context).level_warnings
         learner, user = self.learner, self.learner.name(body.user)
         record, warnings = await self._record(user)
         is_known = record is not None and learner.view(user, record).is_known
@@ -102,9 +102,18 @@ class _Api:
             (learner.model_for(user, record), user) if is_known else (learner.model, None)
         )
         try:
-            settings = otp_preferences(model, asked, context, api=body.api)
+            settings = otp_preferences(
+                model,
+                asked,
+                context,
+                api=body.api,
+                door_to_door=body.door_to_door,
+                features=body.features,
+            )
         except InputError as error:
-            raise HTTPException(422, str(error)) from None
+            message = error.worded(lambda setting: f'"{setting.name}"')
+            raise FieldError(message, *(setting.name for setting in error.remedy)) from None
+        warnings += unseen
         return bodies.SettingsResult(known_user=is_known, warnings=warnings, preferences=settings)
 
     async def export(self, user: str) -> bodies.UserExport:

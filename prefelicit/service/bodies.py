@@ -54,6 +54,10 @@ class SettingsBody(BaseModel):
     user: Id | None = None
     context: Cells | None = None
     api: Literal["planConnection", "plan"] = "planConnection"
+    door_to_door: bool = Field(True, description="Whether time includes walking and waiting.")
+    features: dict[str, str] | None = Field(
+        None, description="The model's own names for time, walk, wait and changes."
+    )
 
 
 class RankedOption(BaseModel):

@@ -38,7 +38,12 @@ class EncodedSlate:
 
     options: Floats
     gaps: dict[int, Mask]
-    warnings: list[str]
+    level_warnings: list[str]
+    value_warnings: list[str]
+
+    @property
+    def warnings(self) -> list[str]:
+        return self.level_warnings + self.value_warnings
 
 
 class SlateReader:
@@ -112,9 +117,10 @@ class SlateReader:
             message = "This is over a million times the range that the model was trained on."
             raise FieldError(message, *_path(self.variables[index], place))
         gaps = unforeseen_gaps(self.variables, columns, encoded)
-        if guesses := find_guesses(self.variables, columns, encoded, gaps):
-            warnings.append(str(GuessWarning(guesses)))
-        return EncodedSlate(encoded, gaps, warnings)
+        guesses = find_guesses(self.variables, columns, encoded, gaps)
+        return EncodedSlate(
+            encoded, gaps, warnings, [str(GuessWarning(guesses))] if guesses else []
+        )
 
     def offsets(self, options: list[Cells]) -> Floats:
         """Return the pull of each option's place in the list shown, where that is given."""

@@ -65,3 +65,15 @@ def test_real_answers_are_ranked_as_in_python(serve_app, learner, reference_data
     assert paths
     for path in paths:
         assert assert_ranks_routes(call, json.loads(path.read_bytes()), None)["warnings"]
+
+
+def test_router_settings_take_the_arguments_of_python(serve_app, learner):
+    call = serve_app(create_app(learner))
+    swapped = {"door_to_door": False, "features": {"walk": "wait", "wait": "walk"}}
+    result = call("POST", "/otp-preferences", swapped)[1]
+    assert result["preferences"] == otp_preferences(demo_model(), **swapped)
+    assert result["warnings"] == []
+    status, result = call("POST", "/otp-preferences", {"features": {"time": "ivt"}})
+    assert (status, result["detail"][0]["loc"]) == (422, ["body", "features"])
+    (warning,) = call("POST", "/otp-preferences", {"context": {"weather": "snow"}})[1]["warnings"]
+    assert "snow" in warning
