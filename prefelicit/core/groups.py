@@ -28,7 +28,7 @@ class Groups:
             return values.sum(axis=0, keepdims=True)
         return self._members @ values  # reduceat is slow along a first axis
 
-    def max(self, values: Floats) -> Floats:
+    def max(self, values: np.ndarray) -> np.ndarray:
         return np.maximum.reduceat(values, self.starts)
 
     def blocks(self, n_rows: int) -> Iterator[tuple[slice, "Groups"]]:

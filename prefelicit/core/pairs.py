@@ -1,5 +1,6 @@
 """Encoded training comparisons, and putting them in an order that only their content decides."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -99,7 +100,7 @@ class EncodedPairs:
         swap = np.where(self.levels == 0, key_a < key_b, self.levels < 0)
         a, b = np.where(swap, self.b, self.a), np.where(swap, self.a, self.b)
         sizes = np.abs(self.levels)
-        keys = np.where(swap, key_b + np.e * key_a, key_a + np.e * key_b) + np.pi * sizes
+        keys = np.where(swap, key_b + math.e * key_a, key_a + math.e * key_b) + math.pi * sizes
         users = np.zeros(len(self), dtype=int) if self.users is None else self.users
         order = np.argsort(keys) if self.users is None else np.lexsort((users, keys))
         starts = np.flatnonzero(

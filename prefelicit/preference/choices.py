@@ -5,6 +5,7 @@ their loser are one choice of the worst, which has the same likelihood. A rankin
 choices, as in the Plackett-Luce model.
 """
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -50,7 +51,7 @@ def in_choices(data: EncodedPairs) -> EncodedPairs:
         choices = np.where(alone, worsts, choices)
     if np.bincount(choices).max() == 1:
         return data.canonical()
-    keys = (winner_keys + np.e * loser_keys)[firsts]
+    keys = (winner_keys + math.e * loser_keys)[firsts]
     order = np.lexsort((keys, choices))
     groups = Groups(run_numbers(choices[order]))
     weights, copies = _weights_and_copies(

@@ -152,7 +152,7 @@ def _is_one_code(numbers: Floats) -> bool:
     return bool(np.allclose(numbers, numbers[0].round()))
 
 
-def _row(column: pd.Series, position: int) -> Row:
+def _row(column: pd.Series, position: np.integer) -> Row:
     return Row(column.index[position], column.index.name)
 
 

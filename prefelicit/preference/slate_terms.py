@@ -52,7 +52,8 @@ class SlateTerms:
         if not (isinstance(model, UtilityModel) and isinstance(model.basis, AdaptiveBasis)):
             return None
         inputs = [set(players[list(each)].tolist()) - {-1} for each in model.basis.atom_inputs()]
-        columns, numbers = model.basis.factors, players[model.ranges.numbers]
+        columns: Ints = model.basis.factors
+        numbers = players[model.ranges.numbers]
         curves, coupled = np.empty(0, dtype=int), set()
         if monotone := model.monotone:
             if not isinstance(splitter := model._splitter, Factored):

@@ -91,7 +91,7 @@ class VotingModel:
         options, codes, sizes = features.T, slates.codes, np.bincount(slates.codes)
         best_first = np.lexsort((fingerprints(options), -utility, codes))
         odds = np.zeros(len(codes))
-        for place in range(min(_N_LEADERS, sizes.max())):
+        for place in range(min(_N_LEADERS, int(sizes.max()))):
             rows = np.flatnonzero(sizes[codes] > place)
             leaders = options[:, best_first[slates.starts[codes[rows]] + place]]
             odds[rows] += np.exp(self.margins(leaders, options[:, rows], users[rows]).clip(max=600))

@@ -76,8 +76,8 @@ def ahp_hierarchy(
             f"{first_few(ratios, 10)}."
         )
     local = pd.DataFrame({name: priorities(ratios[name]) for name in weights.index})
-    for option, criterion in np.argwhere(local.isna())[:1]:
-        option, criterion = str(local.index[option]), str(local.columns[criterion])
+    for row, column in np.argwhere(local.isna())[:1]:
+        option, criterion = str(local.index[row]), str(local.columns[column])
         raise ValueError(f"{option!r} is not compared under the criterion {criterion!r}.")
     return as_scale(local.to_numpy() @ weights.to_numpy(), local.index, "ahp")
 

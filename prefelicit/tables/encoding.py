@@ -119,7 +119,7 @@ def fit_variables(
     dates = any(side.dtype.kind == "M" for side in sides)
     unscaled = Variable(name, is_context, reads_times=times, reads_dates=dates)
     arrays = [unscaled.numbers(side) for side in sides]
-    low, high = np.fmin.reduce([np.fmin.reduce(array) for array in arrays]), -np.inf
+    low, high = float(np.fmin.reduce([np.fmin.reduce(array) for array in arrays])), -np.inf
     total = count = 0.0
     has_gaps = False
     for side, array in zip(sides, arrays, strict=True):

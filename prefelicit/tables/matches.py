@@ -202,7 +202,7 @@ def _are_ratios(numbers: Floats, a: pd.Series, b: pd.Series) -> bool:
     if {*numbers} <= {1, 2} or {*numbers} <= {0.5, 1}:
         # A pair that is compared once has no ratio of wins to losses.
         return len(set(map(frozenset, zip(a, b, strict=True)))) == len(a)
-    return numbers.max() > 1 or np.allclose(numbers, 1 / np.rint(1 / numbers), atol=0.005)
+    return bool(numbers.max() > 1) or np.allclose(numbers, 1 / np.rint(1 / numbers), atol=0.005)
 
 
 def _read_counts(column: pd.Series) -> Floats:

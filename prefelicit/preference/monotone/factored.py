@@ -134,7 +134,7 @@ class Factored:
         ends = np.zeros((2, len(segments.owners), len(self.joint)))
         for place, (column, ridge) in enumerate(zip(self.joint, self._ridges, strict=True)):
             if ridge:
-                slopes = self._steepest(self.basis.shape_at(ridge))
+                slopes = self._steepest(self.basis.shape_at(int(ridge)))
                 ends[1, :, place] = (slopes[segments.owners] * segments.lengths)[:, 0]
                 continue
             own = [feature for feature, table in enumerate(tables) if np.ptp(table[column])]
