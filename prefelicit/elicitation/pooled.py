@@ -48,7 +48,7 @@ class PooledBeliefs:
     def of(cls, strengths: Floats, first: Ints, second: Ints, counts: Floats) -> "PooledBeliefs":
         """Information does not depend on the outcome, so `counts` may include open questions."""
         information = counts * _information(strengths[first] - strengths[second])
-        totals = sum(np.bincount(each, information, len(strengths)) for each in (first, second))
+        totals = np.bincount(np.r_[first, second], np.tile(information, 2), len(strengths))
         return cls(strengths, first, second, information, 1 / (PRIOR_PRECISION + totals))
 
     def gains(self, items: Ints) -> Floats:

@@ -88,8 +88,8 @@ class Study:
         repeats = _counts(own, items)
         np.fill_diagonal(repeats, np.inf)
         scores[(repeats > repeats.min()) | np.tri(len(items), dtype=bool)] = -1
-        a, b = items[list(divmod(np.argmax(scores), len(items)))]
-        return self._arranged(*rng.permutation([a, b]), waiting)
+        a, b = rng.permutation(items[list(divmod(np.argmax(scores), len(items)))])
+        return self._arranged(a, b, waiting)
 
     def arrange(self, a: Any, b: Any, pending: Iterable[Pair] = ()) -> Pair:
         """Return a pair as (left, right), so that each item is on both sides equally often."""
@@ -218,7 +218,7 @@ def _candidates(doubts: Floats, groups: Ints, own: Ints, rng: np.random.Generato
 
 def _leans(left: Ints, right: Ints, counts: Floats, n_items: int) -> Floats:
     """Return how many more times each item was on the left than on the right."""
-    return np.bincount(left, counts, n_items) - np.bincount(right, counts, n_items)
+    return np.subtract(np.bincount(left, counts, n_items), np.bincount(right, counts, n_items))
 
 
 def _counts(pairs: Ints, items: Ints) -> Floats:
