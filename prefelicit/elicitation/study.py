@@ -82,7 +82,7 @@ class Study:
         if (pattern := unmixed_pattern(beliefs.strengths, *put)) is not None:
             scores *= 1e-9 + np.abs(pattern[items] - pattern[items, None]) ** _REACH
         scores[groups[items] != groups[items, None]] *= _LINKING
-        excess = np.fix(_leans(*put, len(welcome))[items] / 2)
+        excess = np.trunc(_leans(*put, len(welcome))[items] / 2)
         scores[np.outer(excess, excess) > 0] *= _LOPSIDED
         scores *= _PENDING ** _counts(waiting, items) * rng.uniform(_JITTER, 1, scores.shape)
         repeats = _counts(own, items)

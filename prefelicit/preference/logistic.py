@@ -200,7 +200,8 @@ class _Steps:
             self._solve_searched()
         free = FreeFit(self.basis, self.coef, self.data)
         monotone = free.monotone(signs)
-        self.fit.limits = np.vstack(free.limits(splitter_for(self.basis, monotone), monotone))
+        splitter = splitter_for(self.basis, monotone)
+        self.fit.limits = np.vstack(free.limits(splitter, monotone, free.options))
         if breaks(self.fit.limits, self.coef):
             tol = self.tol if self.tastes is None else self.plan.personal_tol
             self.coef = self.fit.solve(self.design, self.precision(), self.coef, tol)

@@ -1,7 +1,6 @@
 """The tables and the page that a paper needs from `rate`."""
 
 import io
-import os
 from pathlib import Path
 
 import numpy as np
@@ -109,9 +108,8 @@ def test_ahp_sums_over_criteria(rate):
     )
 
 
-@pytest.mark.skipif("PREFELICIT_REFERENCE_DATA" not in os.environ, reason="needs published data")
-def test_light_fields_are_rated_by_scene(rate):
-    table = pd.read_csv(Path(os.environ["PREFELICIT_REFERENCE_DATA"], "published/light_fields.csv"))
+def test_light_fields_are_rated_by_scene(reference_data, rate):
+    table = pd.read_csv(reference_data / "published/light_fields.csv")
     items = "--a dist_type1,dist_level1 --b dist_type2,dist_level2 --outcome selected"
     found = shown(rate(table, f"{items} --by scene --judge observer --reference Reference_0"))
     assert found.scene.nunique() == 14

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from prefelicit import load, save
+from prefelicit.elicitation.terms import Term
 from prefelicit.files.models.archive import read_archive, write_archive
 from prefelicit.files.models.values import decode, encode
 from tests.files.test_stored import bundle, opened
@@ -19,6 +20,7 @@ ANY_LENGTH = {"p_candidates", "q_candidates", "knots", "apart"}
 OPTIONAL = {"type", "dates", "durations", "new_gaps", "advantage", "predicts_plainly"}
 OPTIONAL |= {"rival_tastes", "prior_mean"}
 OPTIONAL |= {"weigh_judges", "reliabilities", "variance_inflation"}
+OPTIONAL |= {"bend_moments", *(term.name.lower() for term in Term if term > Term.OWN)}
 
 
 def fields(entry, seen):

@@ -53,7 +53,7 @@ def test_simulated_variances_against_exact_ones(shape, monkeypatch):
     tolerance = 0.1 if shape == "chain" else 0.03
     assert_allclose(simulated.variances() ** 0.5, exact.variances() ** 0.5, rtol=tolerance)
     assert_allclose(
-        simulated.clustered_variances(clusters) ** 0.5,
-        exact.clustered_variances(clusters) ** 0.5,
+        simulated.variances(clusters) ** 0.5,
+        exact.variances(clusters) ** 0.5,
         rtol=0.15,
     )

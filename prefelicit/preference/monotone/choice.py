@@ -21,15 +21,16 @@ from prefelicit.tables.encoding import Variable
 
 Signs = dict[int, tuple[int, Reason]]  # by variable
 
-_SAMPLED_PAIRS, _SAMPLED_VALUES = 20, 5_000
+_SAMPLED_PAIRS, _SEARCHED_OPTIONS, _SAMPLED_VALUES = 20, 300, 5_000
 _TAILS = 25  # the fit is free in the outer halves of so many shares; prediction mends those
 # The data show a direction if its trend has this z-score, so many standard deviations of people
 # share it, and holding it costs at most so many nats.
 _CLEAR_TREND, _SHARED_TASTE, _FREE_COST = 5.0, 2.0, 1.0
 # A header is overruled if holding it costs this many nats and this share of the loss. A smaller
-# share will do where the average curve rises from its start with such a z-score, as to an optimum.
+# share will do where the average curve rises from its start with the first z-score, as to an
+# optimum, or where the trend is reversed in some context with the second.
 _CLEAR_COST, _CLEAR_SHARE = 6.0, 0.05
-_RISING_SHARE, _CLEAR_RISE = 0.01, 4.0
+_RISING_SHARE, _CLEAR_RISE, _CLEAR_REVERSAL = 0.01, 4.0, 6.0
 
 
 def stated_signs(stated: Mapping[str, int], variables: list[Variable]) -> Signs:
@@ -66,9 +67,9 @@ class FreeFit:
             self._knots[index] = place_knots(self.basis, self.coef, self.data, index)
         return Monotone([Direction(at, *signs[at], self._knots[at]) for at in sorted(signs)])
 
-    def limits(self, splitter: Splitter, monotone: Monotone) -> list[Floats]:
+    def limits(self, splitter: Splitter, monotone: Monotone, options: Floats) -> list[Floats]:
         """Return each feature's A, such that A @ coef ≥ 0 keeps its direction where data lie."""
-        limits, segments, found = splitter.limits(self.options, self.coef), monotone.segments, []
+        limits, segments, found = splitter.limits(options, self.coef), monotone.segments, []
         for place, index in enumerate(monotone.variables):
             low, high = quantiles(self.data, index, _TAILS)[[0, -1]]
             is_dense = (low == high) | (segments.starts + segments.lengths > low) & (
@@ -105,8 +106,7 @@ class DirectionEvidence:
             if is_burden(variable.column, is_flag):
                 alone = self.fit.monotone({index: (-1, "header")})
                 (cost,) = self._costs(Swept(self.basis, alone), alone)
-                share = _RISING_SHARE if self._rises(index) else _CLEAR_SHARE
-                if cost < max(_CLEAR_COST, share * self.loss):
+                if not self._overrules(alone, cost):
                     signs[index], own_costs[index] = (-1, "header"), cost
                     continue
                 overruled.append(index)
@@ -114,21 +114,31 @@ class DirectionEvidence:
                 signs[index] = (sign, "data")
         return self._without_costly(signs, own_costs), overruled
 
-    def _gains(self, index: int, count: int) -> Floats:
+    def _overrules(self, alone: Monotone, cost: float) -> bool:
+        if cost < max(_CLEAR_COST, _RISING_SHARE * self.loss):
+            return False
+        return cost >= _CLEAR_SHARE * self.loss or self._rises(alone)
+
+    def _gains(self, index: int, count: int, options: Floats) -> Floats:
         """Return (m, k): each column's mean gain from a low value to m higher quantiles."""
         points = np.unique(quantiles(self.fit.data, index, count))
         points = points if len(points) > 1 else np.array([0.0, 1.0])
-        lifted = lift_along(self.basis, self.fit.options, index, points).mean(axis=1).T
+        lifted = lift_along(self.basis, options, index, points).mean(axis=1).T
         return lifted[1:] - lifted[0]
 
-    def _rises(self, index: int) -> bool:
-        gains = self._gains(index, _TAILS)
-        errors = np.sqrt(np.vecdot(gains @ self.covariance, gains))
-        return bool((gains @ self.fit.coef > _CLEAR_RISE * errors).any())
+    def _rises(self, alone: Monotone) -> bool:
+        def exceeds(gains: Floats, z: float) -> bool:
+            errors = np.sqrt(np.vecdot(gains @ self.covariance, gains))
+            return bool((gains @ self.fit.coef > z * errors).any())
+
+        (index,), contrary = alone.variables.tolist(), self._most_contrary(alone)
+        if contrary.size and exceeds(self._gains(index, 5, contrary)[-1:], _CLEAR_REVERSAL):
+            return True
+        return exceeds(self._gains(index, _TAILS, self.fit.options), _CLEAR_RISE)
 
     def _trend(self, index: int) -> int:
         """Return the sign of the gain from a low to a high value, if it is clear and shared."""
-        gain = self._gains(index, 5)[-1]
+        gain = self._gains(index, 5, self.fit.options)[-1]
         trend = gain @ self.fit.coef
         is_clear = trend**2 > _CLEAR_TREND**2 * (gain @ self.covariance @ gain)
         is_shared = trend**2 > _SHARED_TASTE**2 * (gain @ self.taste_spread @ gain)
@@ -156,11 +166,22 @@ class DirectionEvidence:
 
     def _costs(self, splitter: Splitter, monotone: Monotone) -> list[float]:
         """Return the nats that holding each feature would cost, by the fit's quadratic model."""
+        options = np.c_[self.fit.options, self._most_contrary(monotone)]
         moves = (
             shortest_move(limits, self.fit.coef, self._root)
-            for limits in self.fit.limits(splitter, monotone)
+            for limits in self.fit.limits(splitter, monotone, options)
         )
         return [float(move @ move) / 2 for move in moves]
+
+    def _most_contrary(self, monotone: Monotone) -> Floats:
+        """Return the options at which directions fail most, since a sample misses rare contexts."""
+        pool, worst = self.fit.data.sample(_SEARCHED_OPTIONS).a, []
+        for index, sign, _, _ in monotone.directions:
+            ends = quantiles(self.fit.data, index, 5)[[0, -1]]
+            lifted = lift_along(self.basis, pool, index, ends)
+            gains = sign * self.fit.coef @ (lifted[..., 1] - lifted[..., 0])
+            worst += [gains.argmin()] * bool(gains.min() < 0)
+        return pool[:, worst[:_SAMPLED_PAIRS]]
 
     @cached_property
     def _root(self) -> Floats:
