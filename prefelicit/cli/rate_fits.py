@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Hashable
 from dataclasses import fields
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from prefelicit.cli.inputs import naming_rows, read_input
@@ -168,8 +167,9 @@ def _split(table: pd.DataFrame, rows: pd.Index, flags: Flags) -> dict[Hashable, 
 
 def _read(path: str, flags: Flags, method: str = "model") -> dict[Hashable, Matches | pd.DataFrame]:
     """Return each part's comparisons, or a matrix whose cells favour their row's item."""
+    from prefelicit.tables.headers import find_column
     from prefelicit.tables.match_columns import holds_matrix
-    from prefelicit.tables.matches import Matches, read_matches, read_matrix_file
+    from prefelicit.tables.matches import read_matches, read_matrix_file
     from prefelicit.tables.matrix import holds_ratios
 
     as_ratios, favoured, named = method in RATIO_METHODS, flags.get("matrix"), _columns(flags)
@@ -177,14 +177,9 @@ def _read(path: str, flags: Flags, method: str = "model") -> dict[Hashable, Matc
     if not favoured and ("by" in flags or not holds_matrix(table, named)):
         if "n_judges" in flags:
             raise ValueError(_NOT_A_MATRIX)
-        if as_ratios:
-            return {
-                part: read_matches(table.iloc[rows], named, partial(say_of, part), as_ratios=True)
-                for part, rows in _split(table, table.index, flags).items()
-            }
+        by = find_column(table, flags["by"], Setting("by")) if "by" in flags else None
         # Outcomes are read as a whole, since one part may not show what they mean.
-        matches = read_matches(table, named, say)
-        assert isinstance(matches, Matches)
+        matches = read_matches(table, named, say, as_ratios=as_ratios, by=by)
         parts = _split(table, matches.X.index, flags)
         return {part: matches.take(rows) for part, rows in parts.items()}
     matrix = read_matrix_file(table, named)
@@ -244,11 +239,18 @@ def _describe(part: Hashable, model: PairedComparisonModel, is_ranking: bool) ->
 def _classical(
     part: Hashable, source: Matches | pd.DataFrame, method: str, n_judges: float | None
 ) -> pd.Series:
+    import pandas as pd
+
     from prefelicit import scaling
     from prefelicit.tables.matches import Matches
+    from prefelicit.tables.matrix import ratios_from_pairs
 
     matrix = source
-    if isinstance(source, Matches):
+    if isinstance(source, Matches) and source.ratio_header is not None:
+        a, b = source.X.iloc[:, 0], source.X.iloc[:, 1]
+        ratios = pd.Series(source.y, a.index, name=source.ratio_header)
+        matrix = ratios_from_pairs(a, b, ratios, source.weights)
+    elif isinstance(source, Matches):
         with naming_rows(source.X):
             matrix = scaling.dominance_matrix(source.X, source.y, source.weights, scale="signed")
         if method in RATIO_METHODS:

@@ -9,7 +9,7 @@ import pandas as pd
 from prefelicit.core.arrays import Floats, Ints, Mask
 from prefelicit.tables.errors import InputError, Row, Setting, Tell
 from prefelicit.tables.match_columns import MatchColumns, find_match_roles
-from prefelicit.tables.matrix import as_matrix, ratios_from_pairs, read_fractions
+from prefelicit.tables.matrix import as_matrix, read_fractions
 from prefelicit.tables.missing_codes import find_codes, is_code
 from prefelicit.tables.outcomes import ANSWER_WORDS, read_outcomes
 from prefelicit.tables.roles import suggested_columns
@@ -21,25 +21,37 @@ _GRADE_OF_COUNT = {"wins_a": 1, "wins_b": -1, "ties": 0}
 
 @dataclass(frozen=True)
 class Matches:
-    """The arguments of `PairedComparisonModel.fit`, with `y` as signed grades."""
+    """The arguments of `PairedComparisonModel.fit`, with `y` as signed grades.
+
+    With a `ratio_header`, `y` is that column: how many times a is as good as b.
+    """
 
     X: pd.DataFrame
     y: np.ndarray
     weights: pd.Series | np.ndarray | None = None
     judges: pd.Series | None = None
+    ratio_header: str | None = None
 
     def take(self, rows: Ints | slice) -> "Matches":
         weights = None if self.weights is None else np.asarray(self.weights)[rows]
         judges = None if self.judges is None else self.judges.iloc[rows]
-        return Matches(self.X.iloc[rows], np.asarray(self.y)[rows], weights, judges)
+        return Matches(
+            self.X.iloc[rows], np.asarray(self.y)[rows], weights, judges, self.ratio_header
+        )
 
 
 def read_matches(
-    table: pd.DataFrame, named: MatchColumns, tell: Tell, *, as_ratios: bool = False
-) -> Matches | pd.DataFrame:
+    table: pd.DataFrame,
+    named: MatchColumns,
+    tell: Tell,
+    *,
+    as_ratios: bool = False,
+    by: str | None = None,
+) -> Matches:
     """Return the usable rows as comparisons.
 
-    With `as_ratios`, outcomes that say how many times a is as good as b give a matrix of those.
+    With `as_ratios`, outcomes may say how many times a is as good as b. `by` is the column, such
+    as the criterion, under each value of which a pair is compared anew.
     """
     headers, sides = find_match_roles(table.columns, named)
     is_answer_file = not named.options and not named.scale and _is_answer_file(table, headers)
@@ -66,10 +78,13 @@ def read_matches(
         y = _from_scores(columns["score_a"], columns["score_b"], named)
     elif "outcome" in columns:
         outcomes = columns["outcome"]
-        numbers = None if options or named.scale else _quantities(outcomes, a, b)
-        if numbers is not None and as_ratios and _are_ratios(numbers, a, b):
+        # A pair that is compared once has no ratio of wins to losses, so its number is no win.
+        is_once = as_ratios and _are_distinct(a, b, None if by is None else table[by])
+        are_no_names = is_once and "winner" not in str(outcomes.name).casefold()
+        numbers = None if options or named.scale else _quantities(outcomes, a, b, are_no_names)
+        if numbers is not None and as_ratios and _are_ratios(numbers, is_once):
             tell(f"{outcomes.name!r} is read as how many times {a.name} is as good as {b.name}.")
-            return ratios_from_pairs(a, b, pd.Series(numbers, a.index, name=outcomes.name), weights)
+            return Matches(X, numbers, weights, judges, ratio_header=headers["outcome"])
         if numbers is not None and _are_shares(numbers[(numbers >= 0) | (numbers % 1 > 0)]):
             _refuse_negative_codes(outcomes, numbers)
             tell(f"{outcomes.name!r} is read as the probability that {a.name} beats {b.name}.")
@@ -168,12 +183,20 @@ def _is_answer_file(table: pd.DataFrame, headers: dict[str, str]) -> bool:
     return bool(table["outcome"].dropna().isin(ANSWER_WORDS.values()).all())
 
 
-def _quantities(outcomes: pd.Series, a: pd.Series, b: pd.Series) -> Floats | None:
+def _are_distinct(a: pd.Series, b: pd.Series, parts: pd.Series | None) -> bool:
+    """Whether no pair comes twice in one part."""
+    pairs = map(frozenset, zip(a, b, strict=True))
+    return len(set(pairs if parts is None else zip(pairs, parts, strict=True))) == len(a)
+
+
+def _quantities(
+    outcomes: pd.Series, a: pd.Series, b: pd.Series, are_no_names: bool
+) -> Floats | None:
     """Return outcomes that are all numbers or fractions, and not the names of the winners."""
     numbers = read_fractions(outcomes)
-    if not np.isfinite(numbers).all() or ((outcomes == a) | (outcomes == b)).all():
+    if not np.isfinite(numbers).all():
         return None
-    return numbers
+    return numbers if are_no_names or not ((outcomes == a) | (outcomes == b)).all() else None
 
 
 def _are_shares(numbers: Floats) -> bool:
@@ -195,13 +218,12 @@ def _refuse_negative_codes(outcomes: pd.Series, shares: Floats) -> None:
         )
 
 
-def _are_ratios(numbers: Floats, a: pd.Series, b: pd.Series) -> bool:
+def _are_ratios(numbers: Floats, is_each_pair_once: bool) -> bool:
     """Whether positive numbers are ratios, and not option numbers, points or shares of wins."""
     if numbers.min() <= 0:
         return False
     if {*numbers} <= {1, 2} or {*numbers} <= {0.5, 1}:
-        # A pair that is compared once has no ratio of wins to losses.
-        return len(set(map(frozenset, zip(a, b, strict=True)))) == len(a)
+        return is_each_pair_once
     return bool(numbers.max() > 1) or np.allclose(numbers, 1 / np.rint(1 / numbers), atol=0.005)
 
 

@@ -108,6 +108,22 @@ def test_ahp_sums_over_criteria(rate):
     )
 
 
+def test_ratios_of_1_and_2_mean_the_same_under_every_criterion(rate):
+    outcomes = [3, 3, 3, 2, 2, 1]
+    table = pd.DataFrame({"on": [*"cccttt"], "a": "bus", "b": "car", "outcome": outcomes})
+    found = shown(rate(table, "--method ahp --by on")).query("item == 'bus'")
+    assert_allclose(found.strength, [3 / 4, 1 / (1 + 4 ** (-1 / 3))])
+
+
+def test_a_ratio_may_equal_the_number_of_a_criterion(rate):
+    Path("criteria.csv").write_text("a,b,outcome\n1,2,2\n")
+    table = pd.DataFrame({"on": [1, 2], "a": "bus", "b": "car", "outcome": [2, 1]})
+    found = shown(rate(table, "--method ahp --by on --criteria criteria.csv"))
+    assert_allclose(found.strength, [4 / 9 + 1 / 6, 2 / 9 + 1 / 6])
+    winners = pd.DataFrame({"a": [1, 1, 2], "b": [2, 3, 3], "winner": [2, 3, 2]})
+    assert "needs every pair" in rate(winners, "--method ahp").stderr
+
+
 def test_light_fields_are_rated_by_scene(reference_data, rate):
     table = pd.read_csv(reference_data / "published/light_fields.csv")
     items = "--a dist_type1,dist_level1 --b dist_type2,dist_level2 --outcome selected"
