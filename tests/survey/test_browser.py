@@ -23,7 +23,7 @@ def visit(launch):
 
     def visit(link, device):
         page = stack.enter_context(browser.new_context(**device)).new_page()
-        page.on("pageerror", faults.append)
+        page.on("pageerror", lambda error: faults.append(error))
         page.on("console", lambda line: "Security Policy" in line.text and faults.append(line.text))
         page.clock.install()
         page.goto(link)
