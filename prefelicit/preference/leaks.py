@@ -93,4 +93,4 @@ class LeakJudge:
         )
 
     def _count(self, rows: Mask) -> int:
-        return len(np.unique(self.queries[rows]))
+        return int(np.count_nonzero(np.bincount(self.queries[rows])))

@@ -34,7 +34,7 @@ def find_redundant(values: Floats, needed: Collection[int] = ()) -> dict[int, li
     blank = np.isnan(values)
     complete = ~blank.any(axis=0)
     if complete.mean() > 0.25:
-        table = values[:, complete]
+        table = values.compress(complete, axis=1)
     else:
         # A copy has the same gaps, so it is still a copy once they hold the mean.
         means = np.nansum(values, axis=1) / np.maximum((~blank).sum(axis=1), 1)

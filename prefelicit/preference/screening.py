@@ -20,7 +20,7 @@ from prefelicit.tables.wording import first_few
 
 Kind = Literal["redundant", "entangled", "leak", "suspect", "constant"]
 
-_SAMPLE_ROWS = 20_000
+_SAMPLE_ROWS, _SAMPLE_QUERIES = 20_000, 2_000
 _MESSAGES = {
     "redundant": "{column} is left out: it follows from {sources}, so the data cannot tell their "
     "effects apart. To choose which stays, drop one yourself.",
@@ -50,7 +50,7 @@ def unusable_features(
     variables: list[Variable], layout: PairLayout, data: Comparisons, needed: Collection[str]
 ) -> set[str]:
     """Return the features to leave out, and warn of each. Those in `needed` stay."""
-    if len(data) > _SAMPLE_ROWS:
+    if len(data) > _SAMPLE_QUERIES:
         data = data.take(_whole_queries(data.queries))
     features = {v.column: v for v in variables if not (v.is_context or v.marks_gaps)}
     values = {name: _values(variable, layout, data.options) for name, variable in features.items()}
@@ -98,9 +98,13 @@ def _settle(name: str, sources: list[str], needed: Collection[str]) -> ColumnWar
 
 def _whole_queries(queries: pd.Index) -> Ints:
     """Return the rows of a random sample of the queries."""
+    random = np.random.default_rng(0)
+    if queries.is_unique:
+        return random.choice(len(queries), _SAMPLE_QUERIES, replace=False)
     codes = pd.factorize(queries.to_flat_index())[0]
-    places = np.random.default_rng(0).random(codes.max() + 2)[codes]
-    return np.argpartition(places, _SAMPLE_ROWS)[:_SAMPLE_ROWS]
+    places = random.permutation(codes.max() + 2)[codes]
+    rows = np.flatnonzero(places < _SAMPLE_QUERIES)
+    return rows[np.argsort(places[rows], kind="stable")[:_SAMPLE_ROWS]]
 
 
 def _leaks(
