@@ -29,7 +29,8 @@ def failure(path, seed):
         with warnings.catch_warnings():
             warnings.simplefilter("error", ConvergenceWarning)
             warnings.simplefilter("error", RuntimeWarning)
-            ranked = PreferenceClassifier(user="user").fit(X, y).rank(log, query="query")
+            model = PreferenceClassifier(user="user").fit(X, y)
+            ranked = model.rank(log, query="query", guesses="average")
     except (ValueError, Warning) as error:
         return f"seed {seed}, {size} users: {error}"
     return None if np.isfinite(ranked["probability"]).all() else f"seed {seed}: not finite"
