@@ -3,18 +3,12 @@
 import click
 
 from prefelicit.cli.output import say
+from prefelicit.cli.servers import server_options
 
 
 @click.command()
 @click.argument("model", type=click.Path(dir_okay=False))
-@click.option(
-    "--store",
-    metavar="URL",
-    envvar="PREFELICIT_STORE",
-    help="A SQLite file or a PostgreSQL URL; or set PREFELICIT_STORE.  [default: prefelicit.db]",
-)
-@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
-@click.option("--port", type=click.IntRange(1, 65535), default=8000, show_default=True)
+@server_options(port=8000)
 @click.option("--workers", type=click.IntRange(min=1), default=1, help="Processes; one a core.")
 @click.option("--trust", metavar="CLASS", multiple=True, help="Load this class of your own.")
 def command(

@@ -10,6 +10,7 @@ import click
 
 from prefelicit.cli.inputs import naming_rows, read_input, reading_options, tell_of_new_levels
 from prefelicit.cli.output import say
+from prefelicit.cli.servers import server_options
 from prefelicit.service.survey.design import REPLIES, SurveyDesign
 
 _MOST_QUESTIONS = 1_000
@@ -61,14 +62,7 @@ def _not_blank(ctx: click.Context, option: click.Parameter, value: str | None) -
 @click.option("--invited-only", is_flag=True, help="Admit only people with a personal link.")
 @click.option("--finish-url", metavar="URL", callback=_web_url, help="A link for the last page.")
 @click.option("--name", callback=_not_blank, help="The study's name.  [default: that of OPTIONS]")
-@click.option(
-    "--store",
-    metavar="URL",
-    envvar="PREFELICIT_STORE",
-    help="A SQLite file or a PostgreSQL URL; or set PREFELICIT_STORE.  [default: prefelicit.db]",
-)
-@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
-@click.option("--port", type=click.IntRange(1, 65535), default=8001, show_default=True)
+@server_options(port=8001)
 @click.option("--url", metavar="URL", callback=_web_url, help="The address that others use.")
 @click.option("--trust", metavar="CLASS", multiple=True, help="Load this class of your own.")
 @reading_options

@@ -2,7 +2,7 @@
 
 import re
 
-from prefelicit.tables.vocabulary import _words
+from prefelicit.tables.vocabulary import header_words
 
 
 def _any_of(words: str) -> re.Pattern[str]:
@@ -47,14 +47,14 @@ def is_burden(header: str, is_flag: bool = False) -> bool:
     [True, False, False, False]
     """
     kind = burden_kind(header)
-    if is_flag and (kind == "duration" or _LESS.search(_words(header))):
+    if is_flag and (kind == "duration" or _LESS.search(header_words(header))):
         return False
     return kind is not None
 
 
 def burden_kind(header: str) -> str | None:
     """Return "price", "changes" or "duration" for a header that plainly names one."""
-    words = _words(header)
+    words = header_words(header)
     if _NOT_PLAIN.search(words) or is_clock_time(header):
         return None
     return next((kind for kind, names in _KINDS.items() if names.search(words)), None)
@@ -66,5 +66,5 @@ def is_clock_time(header: str) -> bool:
     >>> [is_clock_time(header) for header in ("departure_time", "min_of_day", "arrival_delay")]
     [True, True, False]
     """
-    words = _words(header)
+    words = header_words(header)
     return bool(_CLOCK.search(words)) and not re.search("delay|wait|walk|cost|fee", words)

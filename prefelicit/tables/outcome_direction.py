@@ -9,7 +9,7 @@ import pandas as pd
 from prefelicit.core.arrays import Floats
 from prefelicit.tables.burdens import is_burden
 from prefelicit.tables.errors import InputError, Setting
-from prefelicit.tables.vocabulary import _words
+from prefelicit.tables.vocabulary import header_words
 from prefelicit.tables.wording import first_few
 
 _VERDICT = re.compile(
@@ -68,4 +68,4 @@ def refuse_reversed(differences: pd.DataFrame, grades: Floats, outcome: Hashable
 
 
 def _split(header: Hashable) -> set[str]:
-    return set(re.findall(r"home|away|[a-z]+|\d+", _words(str(header))))
+    return set(re.findall(r"home|away|[a-z]+|\d+", header_words(str(header))))

@@ -92,7 +92,7 @@ def is_id_header(header: str) -> bool:
     >>> [is_id_header(header) for header in ("choiceid", "tripID", "Unnamed: 0", "paid")]
     [True, True, True, False]
     """
-    words = _words(header)
+    words = header_words(header)
     return bool(_ID.fullmatch(words)) and (bool(words) or header in ("", "#"))
 
 
@@ -102,7 +102,7 @@ def is_label_header(header: str) -> bool:
     >>> [is_label_header(header) for header in ("Respondent", "zip_code", "cost")]
     [True, True, False]
     """
-    return is_id_header(header) or bool(_LABEL.fullmatch(_words(header)))
+    return is_id_header(header) or bool(_LABEL.fullmatch(header_words(header)))
 
 
 def is_alternative_header(header: str) -> bool:
@@ -111,7 +111,7 @@ def is_alternative_header(header: str) -> bool:
     >>> [is_alternative_header(header) for header in ("alt", "carrier_id", "option_id", "id")]
     [True, True, False, False]
     """
-    words = _words(header)
+    words = header_words(header)
     is_named_id = words.endswith(" id") and not _UNNAMED.fullmatch(words)
     return is_named_id or bool(_ALTERNATIVE.fullmatch(words))
 
@@ -122,9 +122,9 @@ def is_availability_header(header: str) -> bool:
     >>> [is_availability_header(header) for header in ("AV", "isAvailable", "seats_available")]
     [True, True, False]
     """
-    return bool(_AVAILABILITY.fullmatch(_words(header)))
+    return bool(_AVAILABILITY.fullmatch(header_words(header)))
 
 
-def _words(header: str) -> str:
+def header_words(header: str) -> str:
     """Split a header at punctuation and camel case: "tripID" is "trip id"."""
     return " ".join(re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", header).casefold()))

@@ -72,9 +72,8 @@ class FreeFit:
         limits, segments, found = splitter.limits(options, self.coef), monotone.segments, []
         for place, index in enumerate(monotone.variables):
             low, high = quantiles(self.data, index, _TAILS)[[0, -1]]
-            is_dense = (low == high) | (segments.starts + segments.lengths > low) & (
-                segments.starts < high
-            )
+            overlaps = (segments.starts + segments.lengths > low) & (segments.starts < high)
+            is_dense = overlaps | (low == high)
             rows = limits[(is_dense & (segments.owners == place))[:, 0]].reshape(-1, len(self.coef))
             rows = np.unique(rows.round(12), axis=0)
             found.append(rows[rows.any(axis=1)])

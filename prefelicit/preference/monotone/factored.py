@@ -66,7 +66,8 @@ class Factored:
     def steps(self, weights: Floats) -> tuple[Floats, Floats | float]:
         """Return the `steps` and the `pull` of a `Split`."""
         joint = weights[self.joint]
-        return self._steps @ weights, self._pull(joint) if len(joint) else 0.0
+        pull = self._radii @ np.abs(joint) - self._centres @ joint if len(joint) else 0.0
+        return self._steps @ weights, pull
 
     def factors(self, crossed: Floats) -> Floats:
         """Return a row of ones, then the joint columns' factors, of `factor_features`."""
@@ -94,8 +95,8 @@ class Factored:
         atoms = self.basis.atom_values(options)
         free = multiply_rows(atoms, self.free_atoms)
         weights = free * (readouts[0] + tastes @ readouts[1:]).T
-        steps, joint = self._steps @ weights, weights[self.joint]
-        changes = self.monotone.mend_steps(steps, self._pull(joint)) - steps
+        (steps, pull), joint = self.steps(weights), weights[self.joint]
+        changes = self.monotone.mend_steps(steps, pull) - steps
         shares = self.monotone.crossed(options) * (changes != 0)
         by_weight, signed = -self._steps.T @ shares, self.monotone.segments.signs * shares
         by_weight[self.joint] = self._radii.T @ signed * np.sign(joint) - self._centres.T @ signed
@@ -104,9 +105,6 @@ class Factored:
             (readouts[1:] @ (by_weight * free)).T,
             (readouts[1:] @ multiply_rows(atoms, self.basis.factors)).T,
         )
-
-    def _pull(self, joint: Floats) -> Floats:
-        return self._radii @ np.abs(joint) - self._centres @ joint
 
     def _factors(self, inputs: list[tuple[int, ...]], direction: Direction) -> tuple[Floats, Mask]:
         variable, _, _, knots = direction
