@@ -87,10 +87,9 @@ class SmoothBeliefs:
         pulls = (shift - weight * self.levels[0]) / np.maximum(weight, 1e-300)
         priors = offset_variance, scatter, author_variance
         extra = offset_variances(self.jury, precision, pulls, *priors)
-        if extra is not None:
-            projects[1] += extra[0]
-            authors[1] += extra[1]
-            offsets[1] = extra[2]
+        projects[1] += extra[0]
+        authors[1] += extra[1]
+        offsets[1] = extra[2]
         return Estimates(
             projects=self._on_scale(projects, offset, noise),
             authors=self._on_scale(authors, offset + deviation, noise + scatter),

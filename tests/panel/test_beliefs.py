@@ -1,6 +1,7 @@
 """Message passing against exact sums, with the learned priors held at their first guesses."""
 
 from itertools import product
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -101,3 +102,18 @@ def test_the_variance_that_offsets_add_equals_a_dense_inverse():
     np.testing.assert_allclose(authors, (together - slopes**2 @ each)[4:])
     direct = np.linalg.solve(joint[4:8, 4:8], joint[4:8, :4])
     np.testing.assert_allclose(projects, together[:4] - direct**2 @ each)
+
+
+def test_sub_juries_of_over_a_thousand_experts_keep_their_extra_variance():
+    n_juries, rng = 400, np.random.default_rng(0)  # each of 3 experts, who score 5 projects
+    project = np.repeat(np.arange(5 * n_juries), 3)
+    expert = project // 5 * 3 + np.tile(np.arange(3), 5 * n_juries)
+    author = np.arange(5 * n_juries) // 2
+    jury = Jury(np.zeros(len(project)), expert, project, author, 3 * n_juries, 1_000, TOP)
+    arguments = jury, rng.uniform(2, 9, len(project)), np.zeros(jury.n_projects), 0.5, 0.7, 2.0
+    sampled = offset_variances(*arguments)
+    with mock.patch("prefelicit.panel.subjuries._EXACT_EXPERTS", jury.n_experts):
+        exact = offset_variances(*arguments)
+    for found, expected in zip(sampled, exact, strict=True):
+        assert found.mean() == pytest.approx(expected.mean(), rel=0.02)
+        assert np.std(found / expected) < 0.15
