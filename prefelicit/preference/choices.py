@@ -6,7 +6,6 @@ choices, as in the Plackett-Luce model.
 """
 
 import math
-from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
@@ -27,13 +26,51 @@ def in_choices(data: EncodedPairs) -> EncodedPairs:
 
     Ties and graded wins are answers about single pairs, and are never grouped.
     """
-    if (np.abs(data.levels) != 1).any():
+    found = _find_choices(data) if (np.abs(data.levels) == 1).all() else None
+    if found is None:
         return data.canonical()
-    a, b = np.where(data.levels < 0, data.b, data.a), np.where(data.levels < 0, data.a, data.b)
-    winner_keys, loser_keys = fingerprints(a), fingerprints(b)
+    rows, weights, choices = found
+    a, b = (np.empty((len(data.a), len(rows))) for _ in range(2))
+    a_won = data.levels[rows] > 0
+    # One variable at a time, since whole copies would set the peak memory of a large fit.
+    for index, (own_a, own_b) in enumerate(zip(data.a, data.b, strict=True)):
+        own_a, own_b = own_a[rows], own_b[rows]
+        a[index], b[index] = np.where(a_won, own_a, own_b), np.where(a_won, own_b, own_a)
+    users = None if data.users is None else data.users[rows]
+    return EncodedPairs(a, b, np.ones(len(rows), dtype=int), weights, users, choices=choices)
+
+
+def _find_choices(data: EncodedPairs) -> tuple[Ints, Floats | None, Ints] | None:
+    """Return the rows in order, their weights and their choices, or None if all are pairs."""
+    keys = np.array([fingerprints(data.a), fingerprints(data.b)])
+    winner_keys, loser_keys = np.where(data.levels < 0, keys[::-1], keys)
+    keys = winner_keys + math.e * loser_keys
     winners, losers = option_codes(winner_keys, loser_keys, data.users)
+    del winner_keys, loser_keys
     if not _are_choices(winners, losers, data.queries):
-        return data.canonical()
+        return None
+    firsts, choices, counts, query_weights = _distinct_rows(data, winners, losers)
+    if np.bincount(choices).max() == 1:
+        return None
+    keys = keys[firsts]
+    order = np.lexsort((keys, choices))
+    groups = Groups(run_numbers(choices[order]))
+    weights, copies = _weights_and_copies(
+        counts[order], query_weights[order], groups, data.weights is None
+    )
+    order, codes = order.repeat(copies), groups.codes.repeat(copies)
+    # Sorting the choices by their content makes the order of the rows irrelevant.
+    contents = Groups(codes).sum(keys[order] * (np.pi + keys[order]))
+    by_content = np.argsort(contents[codes], kind="stable")
+    codes = codes[by_content]
+    rows = firsts[order[by_content]]
+    return rows, None if (weights == 1).all() else weights[codes], run_numbers(codes)
+
+
+def _distinct_rows(
+    data: EncodedPairs, winners: Ints, losers: Ints
+) -> tuple[Ints, Ints, Floats, Floats]:
+    """Return the distinct rows of each choice: position, choice, count and the query's weight."""
     choices = winners if data.queries is None else combine_codes(data.queries, winners)
     pairs = combine_codes(choices, losers)
     firsts = np.unique(pairs, return_index=True)[1]
@@ -49,25 +86,7 @@ def in_choices(data: EncodedPairs) -> EncodedPairs:
         # A row between two options with equal features says nothing of which was the worst.
         alone = (np.bincount(choices)[choices] == 1) & (winners != losers)[firsts]
         choices = np.where(alone, worsts, choices)
-    if np.bincount(choices).max() == 1:
-        return data.canonical()
-    keys = (winner_keys + math.e * loser_keys)[firsts]
-    order = np.lexsort((keys, choices))
-    groups = Groups(run_numbers(choices[order]))
-    weights, copies = _weights_and_copies(
-        counts[order], query_weights[order], groups, data.weights is None
-    )
-    order, codes = order.repeat(copies), groups.codes.repeat(copies)
-    oriented = EncodedPairs(a, b, np.ones(len(data), dtype=int), None, data.users)
-    # Sorting the choices by their content makes the order of the rows irrelevant.
-    contents = Groups(codes).sum(keys[order] * (np.pi + keys[order]))
-    by_content = np.argsort(contents[codes], kind="stable")
-    codes = codes[by_content]
-    return replace(
-        oriented.take(firsts[order[by_content]]),
-        weights=None if (weights == 1).all() else weights[codes],
-        choices=run_numbers(codes),
-    )
+    return firsts, choices, counts, query_weights
 
 
 def option_codes(first_keys: Floats, second_keys: Floats, users: Ints | None) -> Ints:

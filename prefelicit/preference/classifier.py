@@ -21,30 +21,27 @@ from prefelicit.core.arrays import Floats, Ints
 from prefelicit.core.pairs import EncodedPairs
 from prefelicit.core.ranks import rank_in_groups
 from prefelicit.core.threads import block_threads
-from prefelicit.preference.choices import in_choices
 from prefelicit.preference.explanations import Explanations
+from prefelicit.preference.fitted import is_named
 from prefelicit.preference.guesses import Guessing
 from prefelicit.preference.logistic import Settings, fit_logistic
-from prefelicit.preference.model import UtilityModel
-from prefelicit.preference.personal import NEW_USER
 from prefelicit.preference.positions import Positions, read_positions, with_variable
-from prefelicit.preference.reader import Availability, TableReader, position_headers
+from prefelicit.preference.reader import Availability, TableReader
 from prefelicit.preference.slates import judge_slates, set_apart
-from prefelicit.preference.snapshots import UPDATING, on_snapshot
+from prefelicit.preference.snapshots import on_snapshot
+from prefelicit.preference.updates import Updates
 from prefelicit.preference.voting import VotingModel
 from prefelicit.tables.comparisons import Comparisons
-from prefelicit.tables.encoding import Variable
 from prefelicit.tables.frames import as_pandas, has_names, pair_table, with_columns
-from prefelicit.tables.grades import Answers, Scale, read_answers, read_new_answers
+from prefelicit.tables.grades import Scale
 from prefelicit.tables.headers import take_columns
-from prefelicit.tables.ids import locate_ids, read_ids
 from prefelicit.tables.merged_cells import fill_queries
 from prefelicit.tables.queries import combine_codes, read_queries
 from prefelicit.tables.recoding import as_recoded, offers_margins, refuse_recoded
 from prefelicit.tables.twin_order import refuse_misplaced_twins
 
 
-class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
+class PreferenceClassifier(Explanations, Updates, ClassifierMixin, BaseEstimator):
     """Learn a utility of options' features from comparisons of pairs.
 
     One row of `X` is one comparison. Twin columns, such as `time_a` and `time_b`, are a feature of
@@ -141,7 +138,7 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
             raise ValueError("Every comparison is a tie, so there is no preference to learn.")
         if not has_names(X):
             refuse_misplaced_twins(data.options.to_numpy(), data.grades)
-        logistic, adaptive = _is(self.classifier, "logistic"), _is(self.basis, "auto")
+        logistic, adaptive = is_named(self.classifier, "logistic"), is_named(self.basis, "auto")
         reader = TableReader.fit(
             data,
             self.suffixes,
@@ -151,14 +148,11 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
             self.monotonic or (),
         )
         users, ids = data.user_codes()
-        pairs = reader.pairs(data)
-        self.model_: UtilityModel | VotingModel
-        self.positions_: Positions | None = None
+        self.positions_ = None
         if logistic:
-            queries = None if data.queries.is_unique else data.query_codes(users)
-            pairs = replace(pairs, users=users if ids else None, queries=queries)
-            self._fit_logistic(reader.variables, pairs, len(ids), data.options)
+            self._fit_logistic(reader, data, users if ids else None, len(ids))
         else:
+            pairs = reader.pairs(data)
             basis = FixedBasis(
                 "linear" if adaptive else self.basis, self.dimension, reader.variables, pairs
             )
@@ -173,115 +167,6 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
         self.classes_ = as_recoded(data.scale.labels(np.asarray(y).dtype), y, self.scale)
         refuse_recoded(self, X, y)
         return self
-
-    def update(
-        self,
-        X: Any,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        *,
-        scale: Scale | None = None,
-    ) -> Self:
-        """Learn from new answers, changing only the tastes of the users who gave them.
-
-        The users may be new. Each answer is added to what is known, so pass it only once. `y` is
-        read on the fitted scale, unless `scale` is "signed" or "binary", which a 0 with no
-        negative grade beside it may need. A win of a size that training never saw counts as the
-        next size down, and an unforeseen tie as half a win each.
-
-        Tastes may change between one call and the next, and then the older answers are set aside.
-        The answers of one call count as given at once, in no order.
-
-        Threads may update and predict at once: each sees all of an update, or none of it.
-        """
-        data = self._new_comparisons(X, y, sample_weight, scale).require_users(self.user)
-        codes, ids = data.user_codes(self.users_)
-        if (codes < 0).any():
-            raise ValueError("update needs a model fitted with user=, and a user in every row.")
-        answers = self._encode_answers(data, codes)
-        by_user = np.split(np.argsort(codes, kind="stable"), np.cumsum(np.bincount(codes))[:-1])
-        batches = (in_choices(answers.take(rows)) for rows in by_user)
-        self._learn(dict(zip(ids, batches, strict=True)))
-        return self
-
-    def forget(self, *users: Any) -> Self:
-        """Erase these users' ids and tastes, so that they are strangers again.
-
-        An unknown id is no error. What training learned about the population stays.
-        """
-        check_is_fitted(self)
-        if not all(map(pd.api.types.is_scalar, users)):
-            raise TypeError("forget takes each id as an argument of its own: forget(*ids).")
-        with UPDATING:
-            codes = self._user_codes(pd.Series(users, dtype=object), len(users))[1]
-            if len(known := codes[codes != NEW_USER]):
-                model = self.model_
-                if isinstance(model, UtilityModel):
-                    model = model.with_people(model.people.without(known))
-                self.__dict__.update(users_=np.delete(self.users_, known), model_=model)
-        return self
-
-    def terms(self) -> pd.DataFrame:
-        """Return what the model chose: each term's kind, columns, functions and degrees of freedom.
-
-        A term with no degrees of freedom was shrunk away. Those under 0.05 are left out.
-        """
-        model, variables = self._logistic("terms"), self.reader_.variables
-        rows = [
-            (" × ".join(variables[index].name for index in inputs), kind, 1, freedom)
-            for (kind, inputs), freedom in zip(model.basis.terms(), model.freedom, strict=True)
-        ]
-        table = pd.DataFrame(rows, columns=["term", "kind", "functions", "freedom"])
-        table = table.groupby(["term", "kind"], as_index=False, sort=False).sum()
-        return table[table["freedom"] >= 0.05].reset_index(drop=True)
-
-    @property
-    def coef_(self) -> pd.Series:
-        model = self.model_
-        if not (isinstance(model, UtilityModel) and _is(self.basis, "linear")):
-            raise AttributeError("coef_ needs basis='linear' and the logistic classifier.")
-        variables = [self.reader_.variables[index] for _, (index,) in model.basis.terms()]
-        levels = {name: iter(levels) for name, levels in self.categories_.items()}
-        names = [
-            f"{each.name}={next(levels[each.name])}" if each.levels else each.name
-            for each in variables
-        ]
-        return pd.Series(model.coef / [each.span for each in variables], names, name="coef")
-
-    @property
-    def log_likelihood_(self) -> float:
-        if not isinstance(self.model_, UtilityModel):
-            raise AttributeError("log_likelihood_ needs the logistic classifier.")
-        return self.model_.log_likelihood
-
-    @property
-    def position_effects_(self) -> pd.Series:
-        if self.positions_ is None:
-            raise AttributeError("position_effects_ needs a model fitted with position=.")
-        starts = pd.Index(self.positions_.starts, name=self.position)
-        return pd.Series(self.positions_.effects, starts, name="effect")
-
-    @property
-    def directions_(self) -> dict[str, int]:
-        monotone, variables = getattr(self.model_, "monotone", None), self.reader_.variables
-        held = monotone.directions if monotone else []
-        return {variables[each.variable].column: each.sign for each in held}
-
-    @property
-    def overruled_(self) -> list[str]:
-        return [self.reader_.variables[at].column for at in getattr(self.model_, "overruled", [])]
-
-    @property
-    def features_(self) -> list[str]:
-        return self.reader_.layout.features
-
-    @property
-    def context_(self) -> list[str]:
-        return self.reader_.layout.context
-
-    @property
-    def categories_(self) -> dict[str, list[str]]:
-        return {v.column: v.levels for v in self.reader_.variables if v.levels is not None}
 
     @available_if(offers_margins)
     @on_snapshot
@@ -370,86 +255,28 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
         return tags
 
     def _fit_logistic(
-        self, variables: list[Variable], data: EncodedPairs, n_users: int, table: pd.DataFrame
+        self, reader: TableReader, data: Comparisons, users: Ints | None, n_users: int
     ) -> None:
         C = None if isinstance(self.C, str) else float(self.C)
         stated = None if isinstance(self.monotonic, str) else self.monotonic or {}
         settings = Settings(self.basis, self.dimension, C, stated)
+        variables, places = reader.variables, None
         if self.position is not None:
             names = [self.position + suffix for suffix in self.suffixes]
-            sides = read_positions(take_columns(table, names))
+            sides = read_positions(take_columns(data.options, names))
             self.positions_ = Positions.among(sides)
             variables = [*variables, self.positions_.variable(self.position, sides)]
-            data = with_variable(data, self.positions_.codes(sides))
+            places = self.positions_.codes(sides)
         with block_threads():
-            self.model_, converged = fit_logistic(variables, data, n_users, settings)
+            # The rows get no name here, so that they are freed once the fit has sorted them.
+            self.model_, converged = fit_logistic(
+                variables, _encoded(reader, data, users, places), n_users, settings
+            )
         if self.positions_ is not None:
             self.model_, self.positions_.effects = self.model_.without_last_variable(variables)
         if not converged:
             cause = " The data may be separable: use C='auto' or a finite C." * (np.inf == C)
             warnings.warn(f"The fit did not converge.{cause}", ConvergenceWarning, stacklevel=3)
-
-    def _new_comparisons(
-        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None, scale: Scale | None
-    ) -> Comparisons:
-        self._logistic("update")
-        new = read_new_answers(self, y, scale)
-        data = self._comparisons(X).with_answers(new, sample_weight)
-        return data if data.scale.ties else data.ties_as_half_wins()
-
-    def _encode_answers(
-        self, data: Comparisons, users: Ints, guesses: Guessing = "warn"
-    ) -> EncodedPairs:
-        """Return new answers as `UtilityModel.learn` takes them, once grouped into choices."""
-        queries = None if data.queries.is_unique else data.query_codes(users)
-        answers = replace(self.reader_.pairs(data, guesses), queries=queries)
-        return with_variable(answers, self._position_offsets(data.options))
-
-    def _learn(self, answers: dict[str, EncodedPairs]) -> None:
-        """Add each user's answers to a copy of the tastes, and then put that copy in place."""
-        with UPDATING:
-            ids, model = self.users_, self._logistic("update")
-            model = model.with_people(model.people.branch())
-            for text, own in answers.items():
-                user = int(np.searchsorted(ids, text))
-                if user == len(ids) or ids[user] != text:
-                    ids = np.concatenate([ids[:user], [text], ids[user:]])
-                    model.people.insert(user)
-                belief, converged = model.learn(model.people.belief(user), own)
-                model.people.store(user, belief)
-                if not converged:
-                    message = f"The update of {text!r} did not converge."
-                    warnings.warn(message, ConvergenceWarning, stacklevel=3)
-            self.__dict__.update(users_=ids, model_=model)
-
-    def _position_offsets(self, table: pd.DataFrame) -> Floats:
-        headers = position_headers(table, self.position, self.reader_.layout.suffixes)
-        if self.positions_ is None or not headers:
-            return np.zeros((2, len(table)))
-        return self.positions_.offsets(read_positions([table[header] for header in headers]))
-
-    def _logistic(self, purpose: str) -> UtilityModel:
-        check_is_fitted(self)
-        if not isinstance(self.model_, UtilityModel):
-            raise ValueError(f"{purpose} needs classifier='logistic'.")
-        return self.model_
-
-    def _comparisons(self, X: Any) -> Comparisons:
-        check_is_fitted(self)
-        return self.reader_.comparisons(X, type(self).__name__)
-
-    def _answers(self, y: ArrayLike) -> Answers:
-        return read_answers(self, y)
-
-    def _pairs(self, X: Any) -> tuple[Floats, Floats, Ints]:
-        data = self._comparisons(X)
-        return *self.reader_.sides(data), self._user_codes(data.users, len(data))[1]
-
-    def _user_codes(self, users: pd.Series | None, n_rows: int) -> tuple[Ints, Ints]:
-        """Return each row's user as numbered in its table, and in `users_` or as NEW_USER."""
-        codes, ids = (np.full(n_rows, -1), []) if users is None else read_ids(users, self.users_)
-        places = np.append(locate_ids(ids, self.users_), -1)
-        return codes, np.where(places < 0, NEW_USER, places)[codes]
 
     def _check_parameters(self) -> None:
         names = ["auto", "linear", *BASES]
@@ -466,15 +293,22 @@ class PreferenceClassifier(Explanations, ClassifierMixin, BaseEstimator):
         if not (self.C == "auto" or (isinstance(self.C, Real) and self.C > 0)):
             raise ValueError(f"C must be 'auto' or a positive number, not {self.C!r}.")
         is_stated = isinstance(self.monotonic, Mapping)
-        if not (is_stated or self.monotonic is None or _is(self.monotonic, "auto")):
+        if not (is_stated or self.monotonic is None or is_named(self.monotonic, "auto")):
             raise ValueError(
                 f"monotonic must be 'auto', None or like {{'cost': -1}}, not {self.monotonic!r}."
             )
-        if is_stated and self.monotonic and not _is(self.classifier, "logistic"):
+        if is_stated and self.monotonic and not is_named(self.classifier, "logistic"):
             raise ValueError("Only classifier='logistic' can promise a monotonic utility.")
-        if self.position is not None and not _is(self.classifier, "logistic"):
+        if self.position is not None and not is_named(self.classifier, "logistic"):
             raise ValueError("Only classifier='logistic' can keep a position's effect apart.")
 
 
-def _is(setting: Any, name: str) -> bool:
-    return isinstance(setting, str) and setting == name
+def _encoded(
+    reader: TableReader, data: Comparisons, users: Ints | None, places: Floats | None
+) -> EncodedPairs:
+    """Return the training rows, with the codes of their positions as a last variable."""
+    queries = None
+    if not data.queries.is_unique:
+        queries = data.query_codes(np.full(len(data), -1) if users is None else users)
+    pairs = replace(reader.pairs(data), users=users, queries=queries)
+    return pairs if places is None else with_variable(pairs, places)

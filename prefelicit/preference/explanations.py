@@ -1,7 +1,7 @@
 """What a fitted PreferenceClassifier believes, in its features' own units."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,14 +9,14 @@ from numpy.typing import ArrayLike
 from scipy import special
 from sklearn.utils.validation import check_is_fitted
 
-from prefelicit.core.arrays import Floats, Ints
+from prefelicit.core.arrays import Floats
 from prefelicit.preference.contrasts import Contrasts, Probe, Step
+from prefelicit.preference.fitted import Fitted
 from prefelicit.preference.model import UtilityModel
-from prefelicit.preference.reader import Availability, TableReader
+from prefelicit.preference.reader import Availability
 from prefelicit.preference.shapley import find_opponents, shapley_values
 from prefelicit.preference.slates import set_apart
 from prefelicit.preference.snapshots import on_snapshot
-from prefelicit.preference.voting import VotingModel
 from prefelicit.tables.encoding import Variable
 from prefelicit.tables.grades import Answers
 from prefelicit.tables.merged_cells import fill_queries
@@ -29,23 +29,12 @@ _MOST_SHUFFLES = 30
 Units = Mapping[str, float] | None
 
 
-class Explanations:
+class Explanations(Fitted):
     """The methods of PreferenceClassifier that explain it; docs/explaining.md has the method.
 
     A model keeps no training rows. So `X`, a table of options or of comparisons, says among which
     options to look. Without it, every other column stands at its training average.
     """
-
-    model_: UtilityModel | VotingModel
-    reader_: TableReader
-    users_: np.ndarray
-
-    if TYPE_CHECKING:
-
-        def _logistic(self, purpose: str) -> UtilityModel: ...
-        def _answers(self, y: ArrayLike) -> Answers: ...
-        def _pairs(self, X: Any) -> tuple[Floats, Floats, Ints]: ...
-        def _user_codes(self, users: pd.Series | None, n_rows: int) -> tuple[Ints, Ints]: ...
 
     @on_snapshot
     def explain(

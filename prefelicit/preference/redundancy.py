@@ -46,10 +46,11 @@ def find_redundant(values: Floats, needed: Collection[int] = ()) -> dict[int, li
     if len(np.unique(fingerprints(table))) < len(values) + _SPARE_OPTIONS:
         return {}
     correlations = table @ table.T
+    residuals = correlations.copy()  # their covariances, given the independent features so far
     independent: list[int] = []
     redundant: dict[int, list[int]] = {}
     for index in varying.tolist():
-        unexplained = _regress(correlations, index, independent)[1]
+        unexplained = residuals[index, index]
         if unexplained <= _MOST_UNEXPLAINED and (
             sources := _essential(correlations, index, independent)
         ):
@@ -60,6 +61,8 @@ def find_redundant(values: Floats, needed: Collection[int] = ()) -> dict[int, li
                 continue
         if unexplained > _EXACT:
             independent.append(index)
+            later = residuals[index, index + 1 :]
+            residuals[index + 1 :, index + 1 :] -= np.outer(later, later / unexplained)
     return redundant
 
 

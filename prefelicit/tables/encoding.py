@@ -212,7 +212,8 @@ def indicators(codes: Floats, levels: Ints, shares: Floats) -> Floats:
 def _fit_category(
     name: str, sides: Sequence[pd.Series], is_context: bool, weights: Floats | None, signs: Ints
 ) -> Variable:
-    codes, texts = encode_ids(np.concatenate([side.to_numpy(dtype=object) for side in sides]))
+    is_one_type = len({side.dtype for side in sides}) == 1
+    codes, texts = encode_ids(pd.concat(s if is_one_type else s.astype(object) for s in sides))
     if len(texts) > MAX_LEVELS and not is_context:
         raise InputError(
             f"Column {name!r} has {len(texts):,} levels, and the limit for a category is "

@@ -89,7 +89,7 @@ def _filled(column: pd.Series, twin: pd.Series) -> pd.Series:
 
 def _differ(a: pd.Series, b: pd.Series) -> bool:
     # Most features differ within a few rows, which saves reading the rest.
-    if any(_known_values_differ(a.iloc[rows], b.iloc[rows]) for rows in (slice(50), slice(None))):
+    if any(_known_values_differ(a, b, rows) for rows in (slice(50), slice(None))):
         return True
     known_a, known_b = a.notna().to_numpy(), b.notna().to_numpy()
     if not (one_sided := np.count_nonzero(known_a != known_b)):
@@ -100,9 +100,10 @@ def _differ(a: pd.Series, b: pd.Series) -> bool:
     return bool(one_sided > most * np.count_nonzero(known_a | known_b))
 
 
-def _known_values_differ(a: pd.Series, b: pd.Series) -> bool:
-    known = a.notna().to_numpy() & b.notna().to_numpy()
-    left, right = a[known].to_numpy(), b[known].to_numpy()
+def _known_values_differ(a: pd.Series, b: pd.Series, rows: slice) -> bool:
+    first, second = a.array[rows], b.array[rows]
+    known = ~np.asarray(first.isna() | second.isna())
+    left, right = first[known].to_numpy(), second[known].to_numpy()
     unequal = left != right
     kinds = {left.dtype.kind, right.dtype.kind}
     if not (unequal.any() and "f" in kinds and kinds <= set("fiu")):

@@ -6,10 +6,13 @@ import numpy as np
 import pandas as pd
 
 from prefelicit.core.arrays import Ints
+from prefelicit.core.groups import run_numbers
 from prefelicit.tables.errors import InputError, Position, Setting
 from prefelicit.tables.headers import missing_columns
 from prefelicit.tables.ids import encode_ids, read_ids
 from prefelicit.tables.roles import find_ids
+
+_MOST_KEYS_A_ROW = 4
 
 
 def ordered_codes(values: Any) -> Ints:
@@ -40,7 +43,15 @@ def combine_codes(major: Ints, minor: Ints) -> Ints:
     array([2, 0, 1, 2])
     """
     keys = major.astype(np.int64) * (int(minor.max()) + 2) + minor
-    return np.unique(keys, return_inverse=True)[1]
+    # Logs mostly come in order, or with few keys, and then need no sort.
+    if (keys[1:] >= keys[:-1]).all():
+        return run_numbers(keys)
+    keys -= keys.min()
+    if (size := int(keys.max()) + 1) > _MOST_KEYS_A_ROW * len(keys):
+        return np.unique(keys, return_inverse=True)[1]
+    occurs = np.zeros(size, dtype=bool)
+    occurs[keys] = True
+    return np.cumsum(occurs)[keys] - 1
 
 
 def read_queries(options: pd.DataFrame, query: str) -> Ints:
