@@ -7,6 +7,9 @@ and -1 is reversed. Only directions count, so a liking for ties or strong grades
 Reliabilities come from a distribution over a grid, which is learned by expectation-maximisation.
 A judge's weight is the posterior mean of r, cut to 0..1. The weights and the scale are refitted in
 turn, but only if a likelihood ratio shows that judges differ.
+
+A judge who answers "tie" whatever is asked gives no directions, yet pulls all items together. Such
+judges are found first, by a mixture over the judges' rates of ties, and have reliability 0.
 """
 
 from dataclasses import dataclass, replace
@@ -17,6 +20,7 @@ import pandas as pd
 from scipy import sparse, special
 
 from prefelicit.core.arrays import Floats, Ints
+from prefelicit.core.graded import level_probabilities
 from prefelicit.core.links import LINKS
 from prefelicit.rating.posterior import set_up
 from prefelicit.rating.prior import ItemFit, fit_items, logit_size, meetings
@@ -32,6 +36,9 @@ _PSEUDO_JUDGES = np.array([0.01, 0.15, 0.01, 0.4, 0.02, 2.5, 0.02, 0.01])
 # Honest judges differ this much through their tastes, which is no reason to weigh them.
 _HONEST_SHARES = np.array([0, 0, 0, 0, 0.1, 0.8, 0.1, 0])
 _LEAST_EVIDENCE = 1.5  # in nats
+# Judges' likings for ties, as shifts of the log-odds. One more class ties almost always.
+_TIE_SHIFTS, _ALWAYS_TIES, _TIE_GAP = np.arange(-4.0, 6), 3.5, 1.5
+_PSEUDO_TIE_JUDGES = np.full(len(_TIE_SHIFTS) + 1, 0.1)
 _DISPERSION_ERROR = 0.2  # what the coarse grid and a flattened scale add by themselves
 _FEWEST_JUDGES = 3  # of two who disagree, neither is the odd one out
 _LEAST_WEIGHT = 1e-3  # keeps the items that only a careless judge saw
@@ -73,28 +80,32 @@ def fit_judges(
     design, likelihood, _, rows = set_up(data, groups, link)
     answers = _Answers(rows, meetings(likelihood), link)
     fit, weights = fit_items(design, likelihood, width), np.ones(answers.n_judges)
+    weigh = weigh and answers.n_judges >= _FEWEST_JUDGES
+
+    def refit(weights: Floats) -> ItemFit:
+        return fit_items(design, set_up(weighted(data, weights), groups, link)[1], width)
+
+    idle = answers.idleness(fit)
+    if weigh and idle.any():
+        fit = refit(weights := _relative(1 - idle))
     log_odds = answers.log_odds(fit, weights)
     counts = answers.binned(log_odds)
-    posterior, log_likelihood = _mixture(counts)
-    weigh = weigh and answers.n_judges >= _FEWEST_JUDGES
+    posterior, log_likelihood = _mixture(_log_likelihoods(counts))
     if weigh and log_likelihood - _log_likelihood_if_alike(counts) > _LEAST_EVIDENCE:
         for _ in range(_MAX_ROUNDS):
-            wanted = posterior @ _WEIGHTS
-            wanted = np.maximum(wanted / wanted.max(), _LEAST_WEIGHT)
+            wanted = _relative((1 - idle) * (posterior @ _WEIGHTS))
             if np.sqrt(np.mean((wanted - weights) ** 2)) < _WEIGHT_TOLERANCE:
                 break
-            weights = wanted
-            likelihood = set_up(weighted(data, weights), groups, link)[1]
-            fit = fit_items(design, likelihood, width)
+            fit = refit(weights := wanted)
             log_odds = answers.log_odds(fit, weights)
             counts = answers.binned(log_odds)
-            posterior = _mixture(counts)[0]
+            posterior = _mixture(_log_likelihoods(counts))[0]
         strengths = design.graph.centre(fit.design.strengths(fit.mode.coef))
         inflation, stretch = _doubt(counts, posterior)
         extra = fit.extra_variance + stretch * strengths**2
         fit = replace(fit, extra_variance=extra, inflation=inflation)
-    reliability = posterior @ _GRID
-    se = np.sqrt(np.maximum(posterior @ _GRID**2 - reliability**2, 0))
+    reliability = (1 - idle) * (posterior @ _GRID)
+    se = np.sqrt(np.maximum((1 - idle) * (posterior @ _GRID**2) - reliability**2, 0))
     assert data.judge_ids is not None and data.judges is not None
     return fit, Judges(
         data.judge_ids,
@@ -107,6 +118,10 @@ def fit_judges(
     )
 
 
+def _relative(weights: Floats) -> Floats:
+    return np.maximum(weights / weights.max(), _LEAST_WEIGHT)
+
+
 class _Answers:
     """The rows of a fit, by judge. `worth` is how many comparisons each row is worth."""
 
@@ -114,11 +129,35 @@ class _Answers:
         assert rows.judges is not None
         self._rows, self._judges, self._link = rows, rows.judges, link
         self.n_judges = int(rows.judges.max()) + 1
-        self._decisive = worth[: len(rows.levels)] * (rows.levels > 0)
+        self._worth = worth[: len(rows.levels)]
+        self._decisive = self._worth * (rows.levels > 0)
         # A cell is one judge's view of one item. Each row lies in two.
         ends = np.array([rows.first, rows.second], dtype=np.int64)
         cells, keys = pd.factorize((ends * self.n_judges + rows.judges).ravel())
         self._cells, self._cell_items = cells.reshape(2, -1), keys // self.n_judges
+
+    def idleness(self, fit: ItemFit) -> Floats:
+        """Return the chance that each judge ties whatever is asked, or zeros if none clearly does.
+
+        The ties are set against those that the fit expects of the same pairs.
+        """
+        if not (self._rows.ties and len(fit.mode.thresholds)):
+            return np.zeros(self.n_judges)
+        margins = fit.mode.margins[: len(self._worth)]
+        chances = level_probabilities(
+            LINKS[self._link], margins, fit.mode.thresholds[0] * np.array([-1, 1])
+        )
+        total, decisive, expected = (
+            np.bincount(self._judges, each)[:, None]
+            for each in (self._worth, self._decisive, self._worth * chances[:, 1])
+        )
+        usual = special.logit((expected + 1e-9) / (total + 2e-9))
+        always = np.maximum(usual, 0) + _ALWAYS_TIES
+        log_odds = np.hstack([np.minimum(usual + _TIE_SHIFTS, always - _TIE_GAP), always])
+        logs = total * special.log_expit(log_odds) - decisive * log_odds
+        posterior, log_likelihood = _mixture(logs, _PSEUDO_TIE_JUDGES)
+        evidence = log_likelihood - _mixture(logs[:, :-1], _PSEUDO_TIE_JUDGES[:-1])[1]
+        return posterior[:, -1] * (evidence > _LEAST_EVIDENCE)
 
     def log_odds(self, fit: ItemFit, weights: Floats) -> Floats:
         """Return the log-odds of each row's direction, had its judge been left out of the fit.
@@ -199,18 +238,19 @@ def _log_likelihoods(counts: sparse.csr_array) -> Floats:
     return counts @ special.log_expit(np.outer(_LOG_ODDS, _GRID))
 
 
-def _mixture(counts: sparse.csr_array, copies: Floats | None = None) -> tuple[Floats, float]:
-    """Learn the grid's shares. Return each judge's posterior, and the log-likelihood of all.
+def _mixture(
+    logs: Floats, pseudo_judges: Floats = _PSEUDO_JUDGES, copies: Floats | None = None
+) -> tuple[Floats, float]:
+    """Learn a grid's shares. Return each judge's posterior, and the log-likelihood of all.
 
-    `copies` says how many judges each row of `counts` stands for.
+    `logs` holds each judge's log-likelihoods, and `copies` how many judges each row stands for.
     """
-    logs = _log_likelihoods(counts)
     peaks = logs.max(axis=1)
     likelihoods = np.exp(logs - peaks[:, None])
     copies = np.ones(len(logs)) if copies is None else copies
-    shares = _PSEUDO_JUDGES / _PSEUDO_JUDGES.sum()
+    shares = pseudo_judges / pseudo_judges.sum()
     for _ in range(_MAX_STEPS):
-        members = shares * ((copies / (likelihoods @ shares)) @ likelihoods) + _PSEUDO_JUDGES
+        members = shares * ((copies / (likelihoods @ shares)) @ likelihoods) + pseudo_judges
         last, shares = shares, members / members.sum()
         if np.abs(shares - last).max() < _SHARE_TOLERANCE:
             break
@@ -244,4 +284,4 @@ def _log_likelihood_if_alike(counts: sparse.csr_array) -> float:
     """
     honest = special.logsumexp(_log_likelihoods(counts), b=_HONEST_SHARES, axis=1).sum()
     answers = sparse.eye_array(len(_LOG_ODDS), format="csr")
-    return max(float(honest), _mixture(answers, counts.sum(axis=0))[1])
+    return max(float(honest), _mixture(_log_likelihoods(answers), copies=counts.sum(axis=0))[1])

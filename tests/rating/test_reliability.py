@@ -124,3 +124,25 @@ def test_a_judge_who_ranks_upside_down_is_found():
 def test_a_fit_without_judges_says_how_to_name_them():
     with pytest.raises(ValueError, match="knows no judges"):
         PairedComparisonModel().fit(*votes(GAINS)[:2]).judges()
+
+
+@pytest.mark.parametrize(("n_judges", "answers"), [(25, 80), (1_000, 5)])
+def test_judges_who_only_tie_are_named_and_do_not_flatten_the_scale(n_judges, answers):
+    X, y, judge = votes(np.ones(n_judges), answers, cuts=(0.5,))
+    idle = judge < n_judges // 5
+    assert (PairedComparisonModel().fit(X, y, judge=judge).judges()["weight"] == 1).all()
+    model = PairedComparisonModel().fit(X, np.where(idle, 0, y), judge=judge)
+    first = model.judges()[: n_judges // 5]
+    assert (first.index.astype(int) < n_judges // 5).mean() > 0.95
+    assert first[["reliability", "weight"]].max(axis=None) < 0.1
+    careful = PairedComparisonModel().fit(X[~idle], y[~idle], judge=judge[~idle])
+    assert_allclose(model.strengths_, careful.strengths_, atol=0.05)
+
+
+def test_ties_between_equal_items_are_no_fault():
+    X, y, judge = votes(3 * np.ones(10), cuts=(5,))
+    twins = np.tile([5, 6], (80, 1))  # all that an eleventh judge is shown
+    model = PairedComparisonModel().fit(
+        np.r_[X, twins], np.r_[y, np.zeros(80)], judge=np.r_[judge, np.full(80, 10)]
+    )
+    assert (model.judges()["weight"] == 1).all()
