@@ -1,25 +1,21 @@
 """Held-out figures for a model or a grid of them, beside those of a linear logit."""
 
-import math
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
-from prefelicit.core.arrays import Floats, Ints
+from prefelicit.core.arrays import Floats
 from prefelicit.evaluation.baseline import linear_logit
+from prefelicit.evaluation.folds import Fold, plan_folds
 from prefelicit.evaluation.scores import score_log
-from prefelicit.evaluation.splitters import KnownUserSplit, NewUserSplit
 from prefelicit.preference import PreferenceClassifier
 from prefelicit.preference.screening import ColumnWarning
-from prefelicit.tables.comparisons import Comparisons
 from prefelicit.tables.logs import TrainingLog
-from prefelicit.tables.queries import ordered_codes
 
 FIGURES = {
     "kendall_distance": "kendall_distance",
@@ -32,10 +28,6 @@ FIGURES = {
 COLUMNS = ["held_out", "model", *list(FIGURES)[:2], "pairs", *list(FIGURES)[2:], "queries"]
 BASELINE = "linear logit"
 
-ENOUGH_HELD_OUT = 20_000
-"""Once this many pairs are tested, further folds would barely change the figures."""
-
-Folds = list[tuple[Ints, Ints]]
 Runner = Callable[..., Iterator[tuple[int, Any]]]
 """Takes a function, its tasks and a `description`; yields each task's position and result."""
 
@@ -62,127 +54,80 @@ def cross_test(
     candidates: Sequence[PreferenceClassifier],
     log: TrainingLog,
     held_out: str,
-    n_folds: int,
+    n_folds: int | None,
     run: Runner,
 ) -> HeldOutTest:
     """Choose the candidate of least held-out log-loss, and measure it beside the baseline.
 
-    The candidates read `y` as signed. `held_out` is "known", "new", "both" or "none". A log with
-    times is tested on its latest queries.
+    The candidates read `y` as signed. `held_out` and `n_folds` are as in `plan_folds`.
     """
     if held_out == "none":
         return HeldOutTest()
-    data, baseline = log.comparisons, linear_logit(log)
-    plan = _group_folds if data.time is None else _latest_folds
+    baseline = linear_logit(log)
     rows, searched, chances, chosen = [], [], {}, 0
-    for who, folds in plan(data, held_out, n_folds, min(len(candidates), 2)):
+    for folds in plan_folds(log.comparisons, held_out, n_folds, len(candidates) > 1):
         models = [*((each, log) for each in candidates), baseline]
-        totals, weights, given = _score(models, folds, run, f"Testing on {who}")
-        tested = np.concatenate([test for _, test in folds])
-        queries = tested if log.slates is None else np.unique(log.pair_queries[tested])
-        counts = {"pairs": len(tested), "queries": len(queries)}
-        for name, by_fold in (
-            ("prefelicit", _without_hindsight(totals[:-1])),
-            (BASELINE, totals[-1]),
-        ):
-            figures = dict(zip(FIGURES, by_fold.sum(axis=0) / weights, strict=True))
-            rows.append({"held_out": who, "model": name, **figures, **counts})
-        means = totals[:-1].sum(axis=1) / weights
-        best = int(means[:, 1].argmin())
-        chances[who] = np.concatenate(given[best])
+        for who, (totals, weights, given) in _score(models, folds, run).items():
+            tested = np.concatenate([fold.tests[who] for fold in folds])
+            queries = tested if log.slates is None else np.unique(log.pair_queries[tested])
+            counts = {"pairs": len(tested), "queries": len(queries)}
+            ours = _without_hindsight(totals[:-1])
+            for name, by_fold in ("prefelicit", ours), (BASELINE, totals[-1]):
+                figures = dict(zip(FIGURES, by_fold.sum(axis=0) / weights, strict=True))
+                rows.append({"held_out": who, "model": name, **figures, **counts})
+            means = totals[:-1].sum(axis=1) / weights
+            best = int(means[:, 1].argmin())
+            chances[who] = given[best]
         if len(candidates) > 1:
             searched = [dict(zip(FIGURES, mean, strict=True)) for mean in means]
             candidates, chosen = [candidates[best]], best
     return HeldOutTest(chosen, pd.DataFrame(rows, columns=COLUMNS), searched, chances)
 
 
-def _group_folds(
-    data: Comparisons, held_out: str, most_folds: int, fewest: int
-) -> Iterator[tuple[str, Folds]]:
-    user = None if data.users is None else data.users.name
-    users, ids = data.user_codes()
-    queries = data.query_codes(users)
-    n_queries = queries.max() + 1
-    # As in the splitters, a query without a user counts as a person of its own.
-    n_users = len(ids) + len(np.unique(queries[users < 0]))
-    kinds: list[tuple[str, Callable[..., Any], int]] = []
-    if n_users < n_queries and (held_out != "new" or n_users == 1):
-        kinds.append(("known users", KnownUserSplit, n_queries))
-    if n_users > 1 and (held_out != "known" or not kinds):
-        kinds.append(("new users" if user else "new queries", NewUserSplit, n_users))
-    if not kinds:
-        raise ValueError("There is only one query, so none can be held out.")
-    for name, splitter, n_groups in kinds:
-        n_folds = int(min(most_folds, n_groups))
-        n_tested = max(fewest, math.ceil(n_folds * ENOUGH_HELD_OUT / len(data)))
-        yield name, list(islice(splitter(n_folds, user=user).split(data.options), n_tested))
-
-
-def _latest_folds(
-    data: Comparisons, held_out: str, n_folds: int, n_periods: int
-) -> Iterator[tuple[str, Folds]]:
-    """Test the latest 1/n_folds of the queries in periods, each after all that came before it."""
-    users = data.user_codes()[0]
-    queries = data.query_codes(users)
-    ends = pd.Series(ordered_codes(data.time)).groupby(queries).max().to_numpy()
-    shares = 1 - np.arange(n_periods, 0, -1) / (n_periods * n_folds)
-    # Queries of the same time stay together, so cut at the nearest change of time.
-    earlier = np.cumsum(np.bincount(ends)) / len(ends)
-    cuts = np.unique(
-        [np.abs(earlier[earlier < 1] - share).argmin() for share in shares if earlier[0] < 1]
-    )
-    periods = np.searchsorted(cuts, ends[queries])
-    folds: Folds = []
-    for period in range(1, len(cuts) + 1):
-        train, test = periods < period, periods == period
-        if held_out != "both":
-            test &= np.isin(users, users[train & (users >= 0)]) == (held_out == "known")
-        if test.any():
-            folds.append((np.flatnonzero(train), np.flatnonzero(test)))
-    who = "latest queries" if held_out == "both" else f"latest queries of {held_out} users"
-    if len(folds) < n_periods:
-        raise ValueError(f"There are too few {who}, or too few different times, to test on.")
-    yield who, folds
-
-
 def _score(
-    models: Sequence[tuple[Any, TrainingLog]], folds: Folds, run: Runner, description: str
-) -> tuple[Floats, Floats, list[list[Floats]]]:
-    """Return the figures' (models, folds, figures) totals, their weights, and winners' chances.
+    models: Sequence[tuple[Any, TrainingLog]], folds: list[Fold], run: Runner
+) -> dict[str, tuple[Floats, Floats, list[Floats]]]:
+    """Fit each model, of which the baseline is the last, on each fold.
 
-    The baseline comes last.
+    Returns
+    -------
+    By who was held out: the figures' (models, folds, figures) totals, their weights, and the
+    chances that each model gave the winners.
     """
+    kinds = list(folds[0].tests)
     tasks = [{"model": model, "log": log, "fold": fold} for model, log in models for fold in folds]
-    sums = np.empty((len(models), len(folds), 2, len(FIGURES)))
-    chances: list[list[Floats]] = [[] for _ in models]
-    notes: set[str] = set()
-    for position, (both, given, warned) in run(_score_fold, tasks, description=description):
-        model, fold = divmod(position, len(folds))
-        sums[model, fold] = both
-        chances[model].append(given)
-        if model < len(models) - 1:
-            notes.update(warned)
-    for note in sorted(notes):
+    results = dict(run(_score_fold, tasks, description=f"Testing on {' and '.join(kinds)}"))
+    sums, chances, notes = zip(*map(results.get, range(len(tasks))), strict=True)
+    for note in sorted(set().union(*notes[: -len(folds)])):
         warnings.warn(f"In a held-out fold: {note}", stacklevel=2)
-    weights = sums[0, :, 1].sum(axis=0)
-    # Ties have no top pick, so some figures may have nothing to average.
-    return sums[:, :, 0], np.where(weights > 0, weights, np.nan), chances
+    by_model = np.arange(len(tasks)).reshape(len(models), len(folds))
+    scored = {}
+    for kind, who in enumerate(kinds):
+        totals, weights = np.array(sums)[by_model, kind].transpose(2, 0, 1, 3)
+        weights = weights[0].sum(axis=0)
+        given = [np.concatenate([chances[task][kind] for task in own]) for own in by_model]
+        # Ties have no top pick, so some figures may have nothing to average.
+        scored[who] = totals, np.where(weights > 0, weights, np.nan), given
+    return scored
 
 
-def _score_fold(
-    model: Any, log: TrainingLog, fold: tuple[Ints, Ints]
-) -> tuple[Floats, Floats, list[str]]:
-    train = log.comparisons.take(fold[0])
+def _score_fold(model: Any, log: TrainingLog, fold: Fold) -> tuple[Floats, list[Floats], list[str]]:
+    """Return each test's (2, figures) totals and weights, its winners' chances, and warnings."""
+    train = log.comparisons.take(fold.train)
     X = train.options if model.user or not log.user else train.options.drop(columns=log.user)
     with warnings.catch_warnings(record=True, action="always") as caught:
         model = clone(model).fit(X, train.y, train.weights)
+    rows = np.concatenate([*fold.tests.values()])
     # A level that training never saw is to be expected in a fold.
     with warnings.catch_warnings(action="ignore"):
-        scores = score_log(model, log, fold[1])
-    sums = [table[list(FIGURES.values())].sum() for table in (scores.totals(), scores.weights)]
+        scores = score_log(model, log, rows)
+    tables = np.array([each[[*FIGURES.values()]] for each in (scores.totals(), scores.weights)])
+    decided = rows[log.comparisons.grades[rows] != 0]
+    sums = [tables[:, np.isin(scores.pairs, test)].sum(axis=1) for test in fold.tests.values()]
+    chances = [scores.chances[np.isin(decided, test)] for test in fold.tests.values()]
     # The fit on all the rows names the faulty columns.
     notes = [str(each.message) for each in caught if each.category is not ColumnWarning]
-    return np.array(sums), scores.chances, notes
+    return np.array(sums), chances, notes
 
 
 def _without_hindsight(totals: Floats) -> Floats:

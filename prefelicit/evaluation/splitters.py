@@ -16,6 +16,23 @@ from prefelicit.tables.frames import as_pandas
 from prefelicit.tables.queries import combine_codes, ordered_codes
 
 
+def read_groups(X: pd.DataFrame, user: Hashable) -> tuple[Ints, Ints]:
+    """Number each row's user and query from 0, in sorted order."""
+    data = Comparisons.of(X, user)
+    if user is not None and data.users is None:
+        raise MissingColumnError(
+            f"There is no user column {user!r}. Name it with ",
+            Setting("user"),
+            ", or pass user=None to split by query alone.",
+            column=user,
+        )
+    codes, ids = data.user_codes()
+    users = np.append(ordered_codes(pd.Series(ids, dtype=object)), -1)[codes]
+    queries = data.query_codes(users, sort=True)
+    # A query without a user counts as a person of its own.
+    return ordered_codes(np.where(users < 0, users.max() + 1 + queries, users)), queries
+
+
 class _QuerySplit(BaseCrossValidator):
     """Deals whole queries into folds. A query is the rows that share an index label and a user."""
 
@@ -49,20 +66,8 @@ class _QuerySplit(BaseCrossValidator):
     def _read_groups(self, X: Any) -> tuple[Ints, Ints]:
         if not isinstance(X := as_pandas(X), pd.DataFrame):
             raise ValueError(f"{type(self).__name__} needs a DataFrame indexed by query.")
-        data = Comparisons.of(X, self.user)
-        if self.user is not None and data.users is None:
-            raise MissingColumnError(
-                f"There is no user column {self.user!r}. Name it with ",
-                Setting("user"),
-                ", or pass user=None to split by query alone.",
-                column=self.user,
-            )
-        self._require(len(data), "rows")
-        codes, ids = data.user_codes()
-        users = np.append(ordered_codes(pd.Series(ids, dtype=object)), -1)[codes]
-        queries = data.query_codes(users, sort=True)
-        # A query without a user counts as a person of its own.
-        users = ordered_codes(np.where(users < 0, users.max() + 1 + queries, users))
+        self._require(len(X), "rows")
+        users, queries = read_groups(X, self.user)
         if self.random_state is None:
             return users, queries
         random = check_random_state(self.random_state)

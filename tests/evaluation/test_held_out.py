@@ -1,14 +1,16 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.model_selection import cross_val_predict
 
 from prefelicit import KnownUserSplit, NewUserSplit, evaluate, make_routes
-from prefelicit.evaluation import held_out
+from prefelicit.evaluation import folds, held_out
 from prefelicit.experiment.training.config import TrainConfig
 from prefelicit.experiment.training.steps import train
+from prefelicit.tables.comparisons import Comparisons
 from prefelicit.tables.logs import read_log
 
 FEATURES = ["time", "cost", "walk"]
@@ -34,9 +36,9 @@ def test_the_baseline_is_the_unpenalised_logit_on_whole_queries():
     unpenalised = {"sample_weight": np.full(len(data.y), 1e12)}  # the data outweigh the penalty
     figures = result.figures.set_index(["held_out", "model"])
     for name, splitter in [("known users", KnownUserSplit(3)), ("new users", NewUserSplit(3))]:
-        folds = list(splitter.split(X))
+        splits = list(splitter.split(X))
         p = cross_val_predict(
-            logit, differences, data.y, cv=folds, method="predict_proba", params=unpenalised
+            logit, differences, data.y, cv=splits, method="predict_proba", params=unpenalised
         )[:, 1]
         expected = [np.mean((p > 0.5) != (data.y > 0)), log_loss(data.y, p), 120]
         assert figures.loc[name, "linear logit"].tolist()[:3] == pytest.approx(expected, abs=1e-5)
@@ -56,8 +58,41 @@ def test_a_winner_among_equal_candidates_is_not_flattered():
 
 
 def test_a_large_table_is_tested_on_fewer_folds(monkeypatch):
-    monkeypatch.setattr(held_out, "ENOUGH_HELD_OUT", 50)
+    monkeypatch.setattr(folds, "ENOUGH_HELD_OUT", 50)
     assert held_out_test(held_out="known").test.figures["pairs"].tolist() == [80, 80]
+    monkeypatch.setattr(folds, "ENOUGH_HELD_OUT", 20)
+    assert held_out_test(folds=None).test.figures["pairs"].tolist()[::2] == [30, 96]
+
+
+@pytest.mark.parametrize("who", ["both", "known", "new"])
+@pytest.mark.parametrize("sizes", [[2], [2, 1], [1, 1, 1, 2], [1, 2, 3, 9, 1, 4, 7], [5] * 9])
+def test_default_folds_test_only_what_their_fit_has_not_seen(sizes, who):
+    users = np.repeat(np.arange(len(sizes)), sizes).repeat(2)
+    queries = np.arange(len(users)) // 2
+    data = Comparisons.of(pd.DataFrame({"user": users}, queries), "user")
+    (plan,) = folds.plan_folds(data, who, None, is_search=False)
+    assert 1 <= len(plan) <= 3
+    for kind in plan[0].tests:
+        tested = np.concatenate([fold.tests[kind] for fold in plan])
+        assert len(set(tested)) == len(tested) >= (len(users) if kind == "new users" else 1)
+        for fold in plan:
+            assert len(fold.train)
+            test = fold.tests[kind]
+            assert not np.isin(queries[test], queries[fold.train]).any()
+            assert (np.isin(users[test], users[fold.train]) == (kind == "known users")).all()
+
+
+def test_one_fit_gives_the_figures_of_known_and_of_new_users(monkeypatch):
+    monkeypatch.setattr(folds, "ENOUGH_HELD_OUT", 1)
+    training = held_out_test(folds=None)
+    data, result = training.log.comparisons, training.test
+    ((fold,),) = folds.plan_folds(data, "both", None, is_search=False)
+    model = clone(training.model).fit(data.options.iloc[fold.train], data.y[fold.train])
+    losses = result.figures.query("model == 'prefelicit'").set_index("held_out")["log_loss"]
+    for who, rows in fold.tests.items():
+        expected = log_loss(data.y[rows], model.predict_proba(data.options.iloc[rows]))
+        assert losses[who] == pytest.approx(expected)
+        assert -np.log(result.chances[who]).mean() == pytest.approx(expected)
 
 
 def test_a_search_is_the_same_in_two_processes_and_on_dask(scheduler):

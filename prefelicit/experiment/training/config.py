@@ -81,7 +81,7 @@ class TrainConfig(RunSettings):
     model: ModelSettings = ModelSettings()
     grid: list[dict[str, list[Any]]] = pydantic.Field(default_factory=list)
     held_out: Literal["both", "new", "known", "none"] = "both"
-    folds: Annotated[int, pydantic.Field(ge=2)] = 5
+    folds: Annotated[int, pydantic.Field(ge=2)] | None = None
 
     @pydantic.field_validator("grid", mode="before")
     @classmethod
