@@ -6,7 +6,6 @@ import numpy as np
 from scipy import special
 
 from prefelicit.core.arrays import Floats
-from prefelicit.core.groups import Groups
 
 BLOCK_CELLS = 250_000  # rows × draws, so that a block stays in cache
 _LARGEST_EXPONENT = 40.0  # single precision holds sums and squares of such odds
@@ -31,9 +30,8 @@ def drawn_odds(means: Floats, roots: Floats, n_draws: int) -> Floats:
     return np.exp(exponents.clip(-_LARGEST_EXPONENT, _LARGEST_EXPONENT, out=exponents), exponents)
 
 
-def mean_softmax(means: Floats, roots: Floats, slates: Groups, n_draws: int) -> Floats:
-    """Return each option's probability of being its slate's choice."""
-    roots = roots - (slates.sum(roots) / np.bincount(slates.codes)[:, None])[slates.codes]
-    odds = drawn_odds(means - slates.max(means)[slates.codes], roots, n_draws).astype(float)
-    odds /= slates.sum(odds)[slates.codes]
-    return odds.mean(axis=1)
+def mean_softmax(utilities: Floats) -> Floats:
+    """Return each option's chance, from (slates, options, draws) utilities, which it overwrites."""
+    utilities -= utilities.max(axis=1, keepdims=True)
+    odds = np.exp(utilities, out=utilities)
+    return (odds @ (1 / odds.sum(axis=1))[..., None])[..., 0] / odds.shape[2]

@@ -40,6 +40,16 @@ class Groups:
         for start, stop in pairwise([*firsts.tolist(), len(self.codes)]):
             yield slice(start, stop), Groups(self.codes[start:stop] - self.codes[start])
 
+    def by_size(self) -> Iterator[Ints]:
+        """Yield the rows of all the groups of each size, in shape (groups, size).
+
+        >>> [rows.tolist() for rows in Groups(np.array([0, 0, 1, 2, 2])).by_size()]
+        [[[2]], [[0, 1], [3, 4]]]
+        """
+        sizes = np.bincount(self.codes)
+        for size in np.bincount(sizes).nonzero()[0]:
+            yield self.starts[sizes == size, None] + np.arange(size)
+
     @cached_property
     def _members(self) -> sparse.csr_array:
         n_rows = len(self.codes)

@@ -7,7 +7,7 @@ import numpy as np
 
 from prefelicit.bases.protocol import Basis
 from prefelicit.core.arrays import Floats, Ints
-from prefelicit.core.draws import BLOCK_CELLS, mean_softmax
+from prefelicit.core.draws import BLOCK_CELLS, mean_softmax, normal_draws
 from prefelicit.core.graded import cut_points, level_probabilities
 from prefelicit.core.groups import Groups
 from prefelicit.core.links import LINKS, BlurredLogit
@@ -15,7 +15,9 @@ from prefelicit.core.pairs import EncodedPairs
 from prefelicit.core.threads import map_blocks, row_blocks
 from prefelicit.preference.belief import Belief
 from prefelicit.preference.drift import Batch, follow
+from prefelicit.preference.judged import Judged
 from prefelicit.preference.monotone.choice import splitter_for
+from prefelicit.preference.monotone.copies import copy_noise, find_copies
 from prefelicit.preference.monotone.curves import Monotone, Splitter
 from prefelicit.preference.monotone.factored import Factored
 from prefelicit.preference.monotone.tastes import settled_tastes
@@ -66,18 +68,10 @@ class UtilityModel:
 
         `slopes`, of shape (monotonic features, 1), are added before the directions are enforced.
         """
-        if (monotone := self.monotone) is None:
-            parts = self.parts(options)
-            return parts[0] + (parts[1:] * tastes.T).sum(axis=0), parts[1:].T
-        blocks = map_blocks(
-            lambda rows: self._assess_monotone(monotone, options[:, rows], tastes[rows], slopes),
-            self._blocks(options),
-        )
-        both = np.hstack(list(blocks))
-        return both[0], both[1:].T
+        return self._assess(options, tastes, slopes)[:2]
 
     def utility(self, options: Floats, users: Ints) -> Floats:
-        return self.judge(options, users)[0]
+        return self.judge(options, users).utility
 
     def margins(self, a: Floats, b: Floats, users: Ints) -> Floats:
         return self.utility(a, users) - self.utility(b, users)
@@ -96,24 +90,27 @@ class UtilityModel:
         )
         return np.concatenate(list(blocks))
 
-    def judge(self, options: Floats, users: Ints) -> tuple[Floats, Floats]:
-        """Return the utilities, and the features that `choice_probabilities` takes."""
-        return self.assess(options, self.people.tastes(users))
+    def judge(self, options: Floats, users: Ints) -> Judged:
+        return Judged(options.T, users, *self._assess(options, self.people.tastes(users)))
 
-    def choice_probabilities(
-        self, features: Floats, users: Ints, utility: Floats, slates: Groups
-    ) -> Floats:
+    def choice_probabilities(self, judged: Judged, slates: Groups) -> Floats:
         """Return each option's chance within its slate, averaged over the user's unknown tastes."""
         if not self.personal:
-            odds = np.exp(utility - slates.max(utility)[slates.codes])
+            odds = np.exp(judged.utility - slates.max(judged.utility)[slates.codes])
             return odds / slates.sum(odds)[slates.codes]
+        chances = np.empty(len(judged.utility))
 
-        def block(part: tuple[slice, Groups]) -> Floats:
-            rows, own = part
-            roots = self.people.roots(users[rows], features[rows])
-            return mean_softmax(utility[rows], roots, own, _N_DRAWS)
+        def average(rows: Ints) -> None:
+            drawn = self._drawn_utilities(judged.take(rows.ravel()), rows.shape[1])
+            chances[rows] = mean_softmax(drawn.reshape(*rows.shape, -1))
 
-        return np.concatenate(list(map_blocks(block, list(slates.blocks(BLOCK_CELLS // _N_DRAWS)))))
+        blocks = [
+            rows[block]
+            for rows in slates.by_size()
+            for block in row_blocks(len(rows), max(BLOCK_CELLS // _N_DRAWS // rows.shape[1], 2))
+        ]
+        list(map_blocks(average, blocks))
+        return chances
 
     def learn(self, belief: Belief, answers: EncodedPairs) -> tuple[Belief, bool]:
         """Return one user's belief after new answers, and whether that converged.
@@ -178,10 +175,42 @@ class UtilityModel:
         width = len(self.coef) + (len(self.monotone.segments.owners) if self.monotone else 0)
         return row_blocks(options.shape[1], max(_BLOCK_CELLS // max(width, 64), 64))
 
+    def _drawn_utilities(self, judged: Judged, size: int) -> Floats:
+        """Return shape (n, draws), for slates of `size` options each."""
+        roots = self.people.roots(judged.users, judged.features)
+        draws = normal_draws(roots.shape[1], _N_DRAWS).astype(float)
+        # Curves with no least slope come from format 1, which drew every option freely.
+        if self.monotone is None or not self.monotone.least_slope:
+            return roots @ draws + judged.utility[:, None]
+        drawn = np.empty((len(roots), draws.shape[1]))
+        for rows in find_copies(self.monotone, judged.options, size):
+            if rows.shape[1] == 1:
+                drawn[rows[:, 0]] = roots[rows[:, 0]] @ draws
+            else:
+                drawn[rows] = copy_noise(
+                    judged.utility[rows], judged.curves[rows], roots[rows], draws
+                )
+        drawn += judged.utility[:, None]
+        return drawn
+
+    def _assess(
+        self, options: Floats, tastes: Floats, slopes: Floats | None = None
+    ) -> tuple[Floats, Floats, Floats]:
+        """Return the `utility`, `features` and `curves` of a `Judged`."""
+        if (monotone := self.monotone) is None:
+            parts = self.parts(options)
+            return parts[0] + (parts[1:] * tastes.T).sum(axis=0), parts[1:].T, parts[:0].T
+        blocks = map_blocks(
+            lambda rows: self._assess_monotone(monotone, options[:, rows], tastes[rows], slopes),
+            self._blocks(options),
+        )
+        joined, first_curve = np.concatenate(list(blocks), axis=1), len(self._readouts)
+        return joined[0], joined[1:first_curve].T, joined[first_curve:].T
+
     def _assess_monotone(
         self, monotone: Monotone, options: Floats, tastes: Floats, slopes: Floats | None
     ) -> Floats:
-        """Return shape (1 + d, n): the utility, then the taste features."""
+        """Return shape (1 + d + monotonic features, n): the utility, features and curves."""
         mixtures = np.vstack([np.ones(len(tastes)), tastes.T])
         inside, crossed = self.ranges.clip(options), monotone.crossed(options)
         lifted, (rest, steps, pull) = self._splitter.split(
@@ -195,6 +224,7 @@ class UtilityModel:
         trends[held] = monotone.mend_slopes(trends[held])
         excess = (options - inside)[self.ranges.numbers]
         assessed = self._readouts @ lifted + self.ranges.trends @ excess
-        assessed[0] = rest + np.einsum("tn,tn->n", monotone.mend_steps(steps, pull), crossed)
-        assessed[0] += np.einsum("vn,vn->n", trends, excess)
-        return assessed
+        steps = monotone.mend_steps(steps, pull)
+        beyond = trends * excess
+        assessed[0] = rest + np.einsum("tn,tn->n", steps, crossed) + beyond.sum(axis=0)
+        return np.concatenate([assessed, monotone.curves(steps, pull, crossed) + beyond[held]])

@@ -14,7 +14,6 @@ from typing import Self
 import numpy as np
 
 from prefelicit.bases.adaptive.basis import AdaptiveBasis
-from prefelicit.bases.products import multiply_rows
 from prefelicit.core.arrays import Floats, Ints
 from prefelicit.preference.model import UtilityModel
 from prefelicit.preference.monotone.factored import Factored
@@ -27,11 +26,6 @@ class SlateFactors:
 
     first: Floats
     second: Floats
-    features: Floats  # (n, d), which `choice_probabilities` takes
-
-    @property
-    def utility(self) -> Floats:
-        return np.einsum("mn,mn->n", self.first, self.second)
 
 
 class SlateTerms:
@@ -85,8 +79,6 @@ class SlateTerms:
         inside = ranges.clip(options)
         excess = (options - inside)[ranges.numbers]
         rows = self.basis.atom_values(inside)
-        features = model.directions @ multiply_rows(rows, self.basis.factors)
-        features += ranges.trends[1:] @ excess
         crossed = steps = np.empty((0, options.shape[1]))
         if monotone := model.monotone:
             splitter = model._splitter
@@ -99,7 +91,7 @@ class SlateTerms:
         context = rows[self._columns[:, 2:], 0].prod(axis=1, keepdims=True)
         first = np.vstack([rows[self._columns[:, 0]] * (coef * context), trends * excess, crossed])
         second = np.vstack([rows[self._columns[:, 1]], np.ones_like(excess), steps])
-        return SlateFactors(first, second, features.T)
+        return SlateFactors(first, second)
 
     def shapley_values(self, factors: SlateFactors, opponents: Ints) -> Floats:
         """Return shape (n, players), for each option against the one at a position."""

@@ -19,7 +19,7 @@ def judge_slates(
     model: UtilityModel | VotingModel, options: Floats, users: Ints, slates: Ints
 ) -> tuple[Floats, Floats]:
     """Return the utility and probability of (variables, n) options, in `slates` from 0."""
-    utility, features = model.judge(options, users)
+    judged = model.judge(options, users)
     order = np.argsort(slates, kind="stable")
     sizes = np.bincount(slates)[slates[order]]
     probabilities = np.ones(len(slates))
@@ -31,6 +31,6 @@ def judge_slates(
         probabilities[a], probabilities[b] = grades @ (1 + side) / 2, grades @ (1 - side) / 2
     if len(rows := order[sizes > 2]):
         probabilities[rows] = model.choice_probabilities(
-            features[rows], users[rows], utility[rows], Groups(run_numbers(slates[rows]))
+            judged.take(rows), Groups(run_numbers(slates[rows]))
         )
-    return utility, probabilities
+    return judged.utility, probabilities

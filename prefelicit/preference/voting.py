@@ -13,6 +13,7 @@ from prefelicit.core.groups import Groups
 from prefelicit.core.pairs import EncodedPairs, fingerprints
 from prefelicit.core.threads import row_blocks
 from prefelicit.preference.forest import Forest, random_forest
+from prefelicit.preference.judged import Judged
 from prefelicit.preference.ranges import Ranges
 from prefelicit.tables.encoding import Variable, indicators
 
@@ -76,20 +77,19 @@ class VotingModel:
             scores.append(_log_odds(self._votes(own, rivals)).reshape(-1, count).mean(axis=1))
         return np.concatenate(scores) + self.ranges.beyond(options, inside)[0]
 
-    def judge(self, options: Floats, users: Ints) -> tuple[Floats, Floats]:
-        """Return the utilities, and the features that `choice_probabilities` takes."""
-        return self.utility(options, users), options.T
+    def judge(self, options: Floats, users: Ints) -> Judged:
+        none = np.empty((len(users), 0))
+        return Judged(options.T, users, self.utility(options, users), features=none, curves=none)
 
-    def choice_probabilities(
-        self, features: Floats, users: Ints, utility: Floats, slates: Groups
-    ) -> Floats:
+    def choice_probabilities(self, judged: Judged, slates: Groups) -> Floats:
         """Return each option's chance within its slate, by coupling the votes on pairs.
 
         It is proportional to 1 / Σ_j (the odds that j beats it), which is exact under a logit. The
         sum runs over the slate's few leaders, so the cost is linear in its length.
         """
-        options, codes, sizes = features.T, slates.codes, np.bincount(slates.codes)
-        best_first = np.lexsort((fingerprints(options), -utility, codes))
+        options, users = judged.options.T, judged.users
+        codes, sizes = slates.codes, np.bincount(slates.codes)
+        best_first = np.lexsort((fingerprints(options), -judged.utility, codes))
         odds = np.zeros(len(codes))
         for place in range(min(_N_LEADERS, int(sizes.max()))):
             rows = np.flatnonzero(sizes[codes] > place)

@@ -1,12 +1,10 @@
 """One slate for one user: what `rank` and `explain` give, with no table on the way."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from prefelicit.core.arrays import Floats, Ints
-from prefelicit.core.groups import Groups
 from prefelicit.preference import PreferenceClassifier
 from prefelicit.preference.gaps import assume_the_worst
 from prefelicit.preference.model import UtilityModel
@@ -16,9 +14,6 @@ from prefelicit.preference.slates import judge_slates
 from prefelicit.service.fields import LABEL
 from prefelicit.service.learning import UserView
 from prefelicit.service.offers import Offer
-
-Explainer = Callable[[Ints], Floats]
-"""From each option's opponent to the (options, features) parts of its lead."""
 
 
 class Ranker:
@@ -37,7 +32,7 @@ class Ranker:
         options, one_slate = slate.options, np.zeros(len(offer.options), dtype=int)
         users, assess = one_slate + view.code, view.fitted.utility
         assume_the_worst(self.variables, options, slate.gaps, one_slate, users, assess)
-        utility, chances, explain = self._judge(options, view, users, one_slate)
+        utility, chances = judge_slates(view.fitted, options, users, one_slate)
         figures = utility.tolist(), offer.ranks(utility).tolist(), chances.tolist()
         results: list[dict[str, Any]] = [
             {"utility": value, "rank": rank, "probability": chance}
@@ -48,30 +43,21 @@ class Ranker:
                 result[LABEL] = cells[LABEL]
         if reasons:
             opponents = find_opponents(options, utility, one_slate)
-            parts = explain(opponents).tolist()
+            parts = self._explain(options, opponents, view).tolist()
             for result, against, own in zip(results, opponents.tolist(), parts, strict=True):
                 result["against"] = against if len(results) > 1 else None
                 result["reasons"] = dict(zip(self._features, own, strict=True))
         return results
 
-    def _judge(
-        self, options: Floats, view: UserView, users: Ints, one_slate: Ints
-    ) -> tuple[Floats, Floats, Explainer]:
+    def _explain(self, options: Floats, opponents: Ints, view: UserView) -> Floats:
+        """Return shape (options, features): the parts of each option's lead over its opponent."""
         fitted, terms = view.fitted, self._terms
-        # The probabilities of a pair allow for ties and grades, and take the general way.
-        if terms and isinstance(fitted, UtilityModel) and len(users) > 2:
-            factors = terms.factors(options, fitted.people.tastes(users[0]))
-            utility = factors.utility
-            chances = fitted.choice_probabilities(
-                factors.features, users, utility, Groups(one_slate)
-            )
-            return utility, chances, lambda opponents: terms.shapley_values(factors, opponents)
+        if terms and isinstance(fitted, UtilityModel):
+            tastes = fitted.people.tastes(np.asarray(view.code))
+            return terms.shapley_values(terms.factors(options, tastes), opponents)
 
         def assess(hybrids: Floats) -> Floats:
             return fitted.utility(hybrids, np.full(hybrids.shape[1], view.code))
 
-        def explain(opponents: Ints) -> Floats:
-            # Context never differs, so it may join any player.
-            return shapley_values(assess, options, options[:, opponents], self._players.clip(0))
-
-        return *judge_slates(fitted, options, users, one_slate), explain
+        # Context never differs, so it may join any player.
+        return shapley_values(assess, options, options[:, opponents], self._players.clip(0))

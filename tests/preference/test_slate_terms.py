@@ -42,8 +42,8 @@ def test_the_terms_give_the_utility_and_its_shapley_values(held):
         return model.assess(options, np.tile(tastes, (options.shape[1], 1)))
 
     factors = terms.factors(options, tastes)
-    np.testing.assert_allclose(factors.utility, assess(options)[0], atol=1e-10)
-    np.testing.assert_allclose(factors.features, assess(options)[1], atol=1e-10)
+    utility = (factors.first * factors.second).sum(axis=0)
+    np.testing.assert_allclose(utility, assess(options)[0], atol=1e-10)
     parts = shapley_values(lambda o: assess(o)[0], options, options[:, opponents], players.clip(0))
     np.testing.assert_allclose(terms.shapley_values(factors, opponents), parts, atol=1e-10)
 

@@ -90,6 +90,17 @@ class Monotone:
         """As `mend_steps`, for (features, n) slopes where nothing pulls against them."""
         return self.signs * np.maximum(self.signs * slopes, self.least_slope)
 
+    def curves(self, steps: Floats, pull: Floats | float, crossed: Floats) -> Floats:
+        """Return shape (features, n): each curve of mended steps, less what covers the pull.
+
+        Each of these keeps the directions, and so does the utility without them.
+        """
+        return self._members @ ((steps - self.segments.signs * pull) * crossed)
+
+    @cached_property
+    def _members(self) -> Floats:
+        return 1.0 * (np.arange(len(self.directions))[:, None] == self.segments.owners.T)
+
 
 class Split(NamedTuple):
     """The utility of n options, taken apart."""
