@@ -79,7 +79,7 @@ def _read(name: str, column: pa.ChunkedArray, points: bool) -> pa.ChunkedArray |
     if holds_labels := is_label_header(name):
         column = _tidy_numbered(column)
     plain = cast_numbers(column)
-    if plain is not None and not pc.any(matches(column, _PADDED)).as_py():
+    if plain is not None and not _has_padded_number(column):
         whole = plain.type == pa.int64()
         if _loses_digits(plain) or (not whole and _long_ids(column)):
             return column
@@ -126,6 +126,12 @@ def _tidy_numbered(ids: pa.ChunkedArray) -> pa.ChunkedArray:
     }
     tidied = [spelled.get(text, text) for text in distinct.to_pylist()]
     return recode(ids, distinct, pa.array(tidied, pa.string()))
+
+
+def _has_padded_number(numbers: pa.ChunkedArray) -> bool:
+    """Whether a cell is like 007. A pattern is slow, so most cells are ruled out by their start."""
+    may_be = pc.and_not(pc.starts_with(numbers, "0"), pc.starts_with(numbers, "0."))
+    return bool(pc.any(matches(pc.unique(numbers.filter(may_be)), _PADDED)).as_py())
 
 
 def _padded_ids(texts: pa.Array) -> bool:

@@ -9,15 +9,17 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from prefelicit.files.cells import NUMBER, Cells, Shift, gather, tidy
+from prefelicit.files.cells import BLANKS, NUMBER, Cells, Shift, gather, tidy
 from prefelicit.files.header_rows import SAMPLE_ROWS, find_top, read_header
 from prefelicit.files.ragged import find_ragged_rows, too_many_cells
 from prefelicit.files.writing import unguard
 from prefelicit.tables.errors import InputError, Row
 
 DELIMITERS = "\t;,|"  # in a tie the comma loses, as it is also a decimal mark
-_BATCH_ROWS = 10_000  # held as Python strings at one time
+_BATCH_ROWS = 500  # as Python lists; many more would set off the garbage collector
+_FENCE = ["```"]
 _QUOTED = rb'"[^"]*"'
 _GAP = "<na>"
 _R_CELL = rb"(?:(?:%s)+|NA|TRUE|FALSE|NaN|-?Inf|[-+\d][-+\d.:e ]*+)" % _QUOTED
@@ -29,15 +31,18 @@ def read_delimited(data: bytes, header_row: int | None) -> Cells:
     delimiter = _find_delimiter(lines)
     if has_bare_gaps := b"NA" in data and _quotes_all_text(lines, delimiter):
         lines = _mark_bare_gaps(lines, delimiter)
-    sample = list(islice(_records(lines, delimiter), SAMPLE_ROWS + (header_row or 0)))
+    sample = next(_batches(lines, delimiter, SAMPLE_ROWS + (header_row or 0)))
     header = read_header(sample, header_row)
     names = unguard(pa.array(header.names)).to_pylist()
     # A decimal comma in every row would also add a cell, but R quotes its row names.
     is_quoted = all(line.startswith(b'"') for line in lines[:SAMPLE_ROWS])
     if (is_quoted or delimiter != ",") and _has_row_names(names, sample[header.start :]):
         names = ["", *names]
-    body = islice(_records(lines, delimiter), header.start, None)
-    columns, lengths, overfull = _transpose(body, len(names))
+    kind = pa.large_list(pa.large_string())
+    body = pa.concat_arrays([pa.array(each, kind) for each in _batches(lines, delimiter)])
+    del lines
+    columns, lengths, overfull = _transpose(body[header.start :], len(names))
+    del body
     rows = np.arange(len(lengths)) + header.start + 1
     cells = gather(names, columns, rows, header.row)
     cells.delimiter = delimiter
@@ -120,18 +125,32 @@ def _reader(lines: list[bytes], delimiter: str, strict: bool = False) -> Any:
     return csv.reader(texts, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
-def _records(lines: list[bytes], delimiter: str) -> Iterator[list[str]]:
-    """Yield each row's cells, refusing a quote that swallows the rows below it."""
+def _batches(
+    lines: list[bytes], delimiter: str, size: int = _BATCH_ROWS
+) -> Iterator[list[list[str]]]:
+    """Yield the cells of `size` rows at a time."""
     lines = [*lines, b"\n"]  # so that a quote left open in the last row also spans lines
-    reader = _reader(lines, delimiter)
-    number, start = 1, 0
+    reader, number = _reader(lines, delimiter), 1
+    while (start := reader.line_num) < len(lines):
+        batch: list[list[str]] = []
+        with suppress(csv.Error):  # the check below names its row
+            batch.extend(islice(reader, size))
+        if reader.line_num > start + len(batch):
+            _check_quotes(lines[start : reader.line_num], delimiter, number)
+        if reader.line_num == len(lines):
+            batch.pop()
+        yield [[] if row == _FENCE else row for row in batch] if _FENCE in batch else batch
+        number += size
+
+
+def _check_quotes(lines: list[bytes], delimiter: str, number: int) -> None:
+    """Refuse a quote that swallows the rows below it. `number` is that of the first row."""
+    reader, start = _reader(lines, delimiter), 0
     try:
-        for record in reader:
+        for _ in reader:
             # Strict parsing of every row would refuse harmless cells, such as "Big" Ben.
             if reader.line_num > start + 1:
                 next(_reader(lines[start : reader.line_num], delimiter, strict=True))
-            if start < len(lines) - 1:
-                yield [] if record == ["```"] else record
             number, start = number + 1, reader.line_num
     except csv.Error as error:
         if "limit" in str(error):
@@ -149,24 +168,12 @@ def _records(lines: list[bytes], delimiter: str) -> Iterator[list[str]]:
         ) from None
 
 
-def _transpose(
-    records: Iterator[list[str]], width: int
-) -> tuple[list[pa.ChunkedArray], np.ndarray, list[int]]:
+def _transpose(rows: pa.Array, width: int) -> tuple[list[pa.ChunkedArray], np.ndarray, list[int]]:
     """Return `width` columns of text, each row's number of cells, and the rows with more values."""
-    overfull: list[int] = []
-    chunks: list[list[pa.Array]] = [[] for _ in range(width)]
-    lengths: list[int] = []
-    while True:
-        flat: list[str] = []
-        for record in islice(records, _BATCH_ROWS):
-            lengths.append(len(record))
-            if len(record) != width:
-                if tidy("".join(record[width:])):
-                    overfull.append(len(lengths) - 1)
-                record = (record + [""] * width)[:width]
-            flat += record
-        if not flat:
-            columns = [pa.chunked_array(column, pa.string()) for column in chunks]
-            return columns, np.array(lengths, dtype=int), overfull
-        for position, column in enumerate(chunks):
-            column.append(pa.array(flat[position::width], pa.string()))
+    starts, lengths = rows.offsets.to_numpy()[:-1], np.diff(rows.offsets)
+    places = (pa.array(starts + place, mask=lengths <= place) for place in range(width))
+    columns = [pa.chunked_array([rows.values.take(each).cast(pa.string())]) for each in places]
+    long = np.flatnonzero(lengths > width)
+    beyond = pc.list_slice(rows.take(long), width).cast(pa.list_(pa.string()))
+    is_filled = pc.not_equal(pc.utf8_trim(pc.binary_join(beyond, ""), BLANKS), "")
+    return columns, lengths, long[np.asarray(is_filled)].tolist()
