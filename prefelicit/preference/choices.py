@@ -105,6 +105,8 @@ def _are_choices(winners: Ints, losers: Ints, queries: Ints | None) -> bool:
     # Options with equal features can pass for a cycle, so their queries are left out.
     rows = ~np.isin(queries, queries[winners == losers])
     nodes = combine_codes(np.tile(queries, 2), np.r_[winners, losers]).reshape(2, -1)
+    if not np.isin(nodes[0, rows], nodes[1, rows], kind="table").any():
+        return True  # no winner ever loses, as in any log of single choices
     wins = sparse.csr_array((np.ones(rows.sum()), nodes[:, rows]), shape=(nodes.max() + 1,) * 2)
     wins = wins.sign()
     chains = wins @ wins

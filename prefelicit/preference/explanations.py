@@ -15,6 +15,7 @@ from prefelicit.preference.fitted import Fitted
 from prefelicit.preference.model import UtilityModel
 from prefelicit.preference.reader import Availability
 from prefelicit.preference.shapley import find_opponents, shapley_values
+from prefelicit.preference.slate_terms import SlateTerms
 from prefelicit.preference.slates import set_apart
 from prefelicit.preference.snapshots import on_snapshot
 from prefelicit.tables.encoding import Variable
@@ -67,11 +68,20 @@ class Explanations(Fitted):
         # A number and the marker of its gaps share a column, and so are one player.
         columns = pd.Series([*(variable.column for variable in reader.variables), reader.user])
         players, names = columns.factorize(use_na_sentinel=False)
-        parts = shapley_values(utility, encoded, encoded[:, opponents], players)
+        is_fixed = (encoded == encoded[:, opponents]).all(axis=1)
+        is_pairwise = bool(
+            is_fixed[-1] and SlateTerms.of(self.model_, np.where(is_fixed, -1, players)[:-1])
+        )
+        # The first two of a query are compared with each other, and so have opposite parts.
+        places = np.arange(len(table))
+        is_mirror = (opponents[opponents] == places) & (opponents < places)
+        rivals = encoded[:, np.where(is_mirror, places, opponents)]
+        parts = shapley_values(utility, encoded, rivals, players, is_pairwise)
+        parts[is_mirror] -= parts[opponents[is_mirror]]
         shown = names.isin(reader.layout.features) | parts.any(axis=0)
         result = pd.DataFrame(parts[:, shown], table.index, names[shown])
         against = pd.Series(table.index.to_flat_index()[opponents]).convert_dtypes()
-        against = against.mask(opponents == np.arange(len(table)))
+        against = against.mask(opponents == places)
         result.insert(0, "against", against.array, allow_duplicates=True)
         return result
 

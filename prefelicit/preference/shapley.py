@@ -14,7 +14,7 @@ from prefelicit.core.arrays import Floats, Ints, Mask
 from prefelicit.core.ranks import rank_in_groups
 from prefelicit.core.threads import row_blocks
 
-_MOST_EXACT = 8
+_MOST_EXACT, _MOST_EXACT_IF_PAIRWISE = 8, 3
 _SAMPLED_COALITIONS = 2**_MOST_EXACT
 _BLOCK_HYBRIDS = 65_536
 
@@ -34,18 +34,27 @@ def find_opponents(options: Floats, utility: Floats, queries: Ints) -> Ints:
 
 
 def shapley_values(
-    utility: Callable[[Floats], Floats], options: Floats, opponents: Floats, players: Ints
+    utility: Callable[[Floats], Floats],
+    options: Floats,
+    opponents: Floats,
+    players: Ints,
+    is_pairwise: bool = False,
 ) -> Floats:
     """Return shape (n, players). Each row adds up to utility(option) - utility(opponent).
 
     `options` and `opponents` have the shape (variables, n). `players` numbers each variable's
-    player from 0; a player's variables move together.
+    player from 0; a player's variables move together. `is_pairwise` promises that they interact at
+    most two at a time, so that one ordering of the players and its reverse suffice.
     """
     differs = np.zeros((options.shape[1], players.max() + 1), dtype=bool)
     np.logical_or.at(differs.T, players, options != opponents)
     counts, parts = differs.sum(axis=1), np.zeros(differs.shape)
     for count in np.unique(counts[counts > 0]).tolist():
-        coalitions, weights = _exact(count) if count <= _MOST_EXACT else _sampled(count)
+        if count <= (_MOST_EXACT_IF_PAIRWISE if is_pairwise else _MOST_EXACT):
+            coalitions, weights = _exact(count)
+        else:
+            n_pairs = 1 if is_pairwise else max(_SAMPLED_COALITIONS // (2 * count), 2)
+            coalitions, weights = _sampled(count, n_pairs)
         alike = np.flatnonzero(counts == count)
         for block in row_blocks(len(alike), _BLOCK_HYBRIDS // len(coalitions)):
             rows = alike[block]
@@ -68,13 +77,12 @@ def _exact(count: int) -> tuple[Mask, Floats]:
 
 
 @cache
-def _sampled(count: int) -> tuple[Mask, Floats]:
+def _sampled(count: int, n_pairs: int) -> tuple[Mask, Floats]:
     """As `_exact`, along fixed random orderings of the players and their reverses.
 
     Such antithetic pairs are exact where players interact at most two at a time (Mitchell et al.
     2022, "Sampling permutations for Shapley value estimation").
     """
-    n_pairs = max(_SAMPLED_COALITIONS // (2 * count), 2)
     turns = np.random.default_rng(0).random((n_pairs, count)).argsort(axis=1)
     turns = np.vstack([turns, count - 1 - turns])[:, None]
     sizes = np.arange(count + 1)[:, None]

@@ -49,6 +49,16 @@ def test_the_parts_are_shapley_values(model, log):
         assert values == pytest.approx(expected, abs=1e-8)
 
 
+def test_pairwise_models_are_explained_from_fewer_hybrids(log, monkeypatch):
+    X, y = pairs_from_choices(log, user="user")
+    model = PreferenceClassifier(user="user").fit(X[:60], y[:60])
+    exact = shapley._exact
+    monkeypatch.setattr(shapley, "_exact", lambda count: exact(count) if count < 4 else None)
+    parts = model.explain(log[:60], query="query")
+    assert parts[FEATURES].ne(0).all(axis=1).any()
+    assert not model.explain(log[:1])[FEATURES].any(axis=None)
+
+
 def test_the_first_meets_the_runner_up_and_all_others_the_first(model, log):
     ranked, parts = model.rank(log, query="query"), model.explain(log, query="query")
     others = ranked.loc[parts["against"]].set_axis(log.index)
