@@ -202,7 +202,11 @@ def _numbers(cells: Cells, name: str, read: _Unparsed, mark: str) -> pa.ChunkedA
         else:
             fault = "is not a plain number. Write the number alone, or leave the cell empty"
         advice = "; if the column holds labels, say so (", Setting("text", [name]), ")."
-        raise cells.fault(name, position, fault, *advice)
+        # A word in the first row alone may be the true header, below a title.
+        header = Setting("header_row", int(cells.rows[0]))
+        is_header = position == 0 and readable.false_count == 1 and value[:1].isalpha()
+        last = (" If that row is the header, pass ", header, ".") if is_header else ()
+        raise cells.fault(name, position, fault, *advice, *last)
     return recode(read.column, read.texts, read.numerals.values(mark))
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from prefelicit.core.arrays import Floats
 from prefelicit.files.cells import NUMBER, tidy
 from prefelicit.tables.errors import InputError, Row, Setting
-from prefelicit.tables.vocabulary import GAP_WORDS, NO_SCORE_MARKS, is_label_header
+from prefelicit.tables.vocabulary import GAP_WORDS, NO_SCORE_MARKS, is_label_header, is_usual_header
 
 SAMPLE_ROWS = 100  # the header is sought among this many rows
 _IMPORT_ID = re.compile(r"""\{\s*["']ImportId["']""")
@@ -67,7 +67,7 @@ def find_top(sample: Sample, header_row: int | None = None) -> int:
         count, below = len(cells[position]), cells[position + 1]
         corner = not tidy(sample[position][0])  # a matrix leaves its first header cell empty
         if count + corner >= usual:
-            return False
+            return _is_above_header(cells[position], below, cells[position + 2 :])
         if not below or cells[position][0].startswith("# "):
             return True
         if all(map(NUMBER.fullmatch, cells[position][count > 1 :] + below[1:])):
@@ -80,6 +80,22 @@ def find_top(sample: Sample, header_row: int | None = None) -> int:
     return next((position for position in filled[:-1] if not is_title(position)), filled[-1])
 
 
+def _is_above_header(row: Sequence[str], below: Sequence[str], rest: Sample) -> bool:
+    """Whether a full row is a title even so, since only the next one holds usual headers."""
+    if not any(rest) or not all(map(_is_word, below)) or _has_survey_labels(below):
+        return False
+    names = [*filter(is_usual_header, below)]
+    if len(names) < 2 or max(map(len, names)) == 1 or any(map(is_usual_header, row)):
+        return False
+    # Data may hold "left" or "Player 1", but then other rows start alike.
+    starts = {cell[:4].casefold() for later in rest for cell in later}
+    return sum(name[:4].casefold() not in starts for name in names) >= 2
+
+
+def _has_survey_labels(row: Sequence[str]) -> bool:
+    return any(cell.casefold().replace(" ", "") in _SURVEY_LABELS for cell in row)
+
+
 def _count_survey_rows(rows: Sample) -> int:
     """Count the rows of question texts and import ids that a survey tool puts below the header."""
     below = [count for count, row in enumerate(rows) if count and any(row)][:2]
@@ -87,8 +103,7 @@ def _count_survey_rows(rows: Sample) -> int:
         if any(map(_IMPORT_ID.match, rows[count])):
             return count
     for count in below[:1]:
-        labels = {cell.casefold().replace(" ", "") for cell in rows[count]}
-        if labels & _SURVEY_LABELS and rows[count] != rows[0]:
+        if _has_survey_labels(rows[count]) and rows[count] != rows[0]:
             return count
     return 0
 
@@ -97,6 +112,8 @@ def _starts_with_data(rows: Sample, number: int) -> bool:
     """Whether the first row is like those below it, and so no header. `number` is that row's."""
     (corner, *cells), labels = rows[0], [row[0] for row in rows[1:]]
     n_words = sum(map(_is_word, cells))
+    if labels and n_words and _is_like_the_rest(rows, number):
+        return True
     if not labels or 2 * n_words >= len(cells):
         return False
     has_labels = any(map(_is_word, labels))
@@ -109,16 +126,42 @@ def _starts_with_data(rows: Sample, number: int) -> bool:
     values = np.array([[*map(_number, row[has_labels:])] for row in rows])
     verdict = _holds_values(values, has_corner=not NUMBER.fullmatch(corner))
     if verdict is None:
-        raise InputError(
-            "The numbers in ",
-            Row(number),
-            " may name the columns, or be data. Say which: ",
-            Setting("header_row", number),
-            ", or ",
-            Setting("header_row", 0),
-            " for no header.",
-        )
+        raise _in_doubt("numbers", number)
     return verdict
+
+
+def _is_like_the_rest(rows: Sample, number: int) -> bool:
+    """Whether a first row with words is data, as "Ann,Bob,1" is where both play again below."""
+    first, others = rows[0], [row for row in rows[1:] if row != rows[0]]
+    if not others or any(map(is_usual_header, first)):
+        return False
+    columns = [set(column) for column in zip(*others, strict=True)]
+    pools = [{*filter(_is_word, column)} for column in columns]
+    words = [(cell, pool) for cell, pool in zip(first, pools, strict=True) if _is_word(cell)]
+    numbers = {place: cell for place, cell in enumerate(first) if NUMBER.fullmatch(cell)}
+    are_usual = all(cell in columns[place] for place, cell in numbers.items())
+    if not (are_usual and all(pool for _, pool in words)):
+        return False
+    # Two columns that share a word hold the same kind of label.
+    if all(any(cell in other and pool & other for other in pools) for cell, pool in words):
+        return True
+    steps = np.diff([*map(_number, numbers.values())])
+    is_numbering = len(steps) > 0 and (steps > 0).all()
+    if numbers and not is_numbering:
+        raise _in_doubt("cells", number)
+    return False
+
+
+def _in_doubt(what: str, number: int) -> InputError:
+    return InputError(
+        f"The {what} in ",
+        Row(number),
+        " may name the columns, or be data. Say which: ",
+        Setting("header_row", number),
+        ", or ",
+        Setting("header_row", 0),
+        " for no header.",
+    )
 
 
 def _holds_values(values: Floats, has_corner: bool) -> bool | None:

@@ -4,6 +4,7 @@ Headers are compared as `header_key` spells them, so letter case and spacing do 
 """
 
 import re
+from itertools import chain
 
 _PEOPLE = ("judge", "user", "respondent", "rater", "annotator", "worker", "observer", "participant")
 _JUDGES = tuple(person + ending for ending in ("", " id", "id") for person in _PEOPLE)
@@ -103,6 +104,16 @@ def is_label_header(header: str) -> bool:
     [True, True, False]
     """
     return is_id_header(header) or bool(_LABEL.fullmatch(header_words(header)))
+
+
+def is_usual_header(header: str) -> bool:
+    """Whether a text is among the headers that suggest a role.
+
+    >>> [is_usual_header(header) for header in ("Winner", "chosen", "Ash Vale")]
+    [True, True, False]
+    """
+    names = chain(("chosen", "choice"), *USUAL_HEADERS.values(), *ITEM_PAIRS, *SIDE_PAIRS)
+    return bool(words := header_words(header)) and (words in names or is_label_header(header))
 
 
 def is_alternative_header(header: str) -> bool:

@@ -162,6 +162,38 @@ def test_rs_row_names_need_no_header(mark):
     assert read(text.replace("|", mark)).to_dict("list") == expected
 
 
+@pytest.mark.parametrize("first", ["Ann,Bo,1", "Cy,Ann,0"])
+def test_a_first_row_whose_names_recur_is_data(first):
+    assert len(read(f"{first}\nBo,Cy,1\nCy,Ann,0\nAnn,Bo,0\n")) == 4
+
+
+def test_a_first_row_of_new_names_and_a_usual_value_is_refused():
+    with pytest.raises(InputError, match="may name the columns, or be data"):
+        read("Di,Ed,1\nBo,Cy,1\nCy,Ann,0\n")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a,b\nb,c\nc,a\n",
+        "x,y\nPlayer 1,Player 2\nPlayer 3,Player 4\n",
+        "first,second\na,b\nc,d\n",
+        "one,two,won\nhome,away,left\naway,home,right\n",
+        "dish,cuisine,1,2\nsoup,Thai,1,2\npie,Greek,2,1\n",
+        "land,region,2019\nPeru,south,1500\nCuba,north,2500\n",
+        ",Ann,Bo\nAnn,-,W\nBo,L,-\n",
+    ],
+)
+def test_a_header_may_resemble_its_rows(text):
+    assert list(read(text)) == text.split("\n")[0].split(",")
+
+
+def test_a_title_may_be_as_wide_as_the_table():
+    assert list(read("Ladder, spring\nwinner,loser\nAnn,Bo\nBo,Cy\n")) == ["winner", "loser"]
+    with pytest.raises(InputError, match="If that row is the header"):
+        read("Fares, spring\ntime,cost\n5,1\n6,2\n7,3\n")
+
+
 def test_rs_matrix_needs_no_corner():
     table = read('"x" "y"\n"x" 0 3\n"y" 1 0\n')
     assert table.to_dict("list") == {"": ["x", "y"], "x": [0, 1], "y": [3, 0]}
