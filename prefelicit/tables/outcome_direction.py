@@ -15,6 +15,7 @@ from prefelicit.tables.wording import first_few
 _VERDICT = re.compile(
     "wins?|won|winner|chose|chosen|chooses?|picked|prefer(s|red)?|selected|better"
 )
+_PICK = re.compile("choice|chosen|select(ed|ion)|pick(ed)?|winner|answer|response|label|alt")
 _ROWS_READ, _LEAST_ROWS = 5_000, 30
 _CLEAR_T = 3
 
@@ -48,14 +49,16 @@ def refuse_reversed(differences: pd.DataFrame, grades: Floats, outcome: Hashable
     table = differences.iloc[rows].fillna(0)
     table = table.loc[:, table.std() > 0]
     burdens = np.array([is_burden(name) for name in table], dtype=bool)
-    if burdens.sum() < 2 or len(table) < _LEAST_ROWS + table.shape[1]:
+    # One price may be a mark of quality. It suffices only under a header that suits a position.
+    least = 1 if _PICK.fullmatch(header_words(str(outcome))) else 2
+    if burdens.sum() < least or len(table) < _LEAST_ROWS + table.shape[1]:
         return
     inputs = (table / table.std()).to_numpy()
     inverse = np.linalg.pinv(inputs.T @ inputs, hermitian=True)
     coef = inverse @ inputs.T @ grades[rows]
     errors = np.std(grades[rows] - inputs @ coef) * np.sqrt(inverse.diagonal())
     rising = burdens & (coef > _CLEAR_T * errors)
-    if rising.sum() >= 2 and (coef > -errors)[burdens].all():
+    if rising.sum() >= least and (coef > -errors)[burdens].all():
         raise InputError(
             f"If 1 in {outcome!r} means that the first option won, people prefer more of "
             f"{first_few(map(repr, table.columns[rising]))}. Pass ",

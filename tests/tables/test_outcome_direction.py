@@ -34,6 +34,13 @@ def test_options_counted_from_zero_are_refused_until_the_answers_are_listed():
     assert grades("choice", 1 - FIRST_WON, answers=["1", "0"]) == [-each for each in GRADES]
 
 
+def test_one_price_shows_it_only_where_the_header_suits_a_position():
+    pairs = PAIRS.drop(columns=["time1", "time2"])
+    assert read(pairs.assign(won=1 - FIRST_WON).to_csv(index=False), outcome="won")
+    with pytest.raises(ValueError, match="people prefer more of 'cost'"):
+        read(pairs.assign(choice=1 - FIRST_WON).to_csv(index=False), outcome="choice")
+
+
 @pytest.mark.parametrize(
     ("headers", "outcomes", "expected"),
     [
