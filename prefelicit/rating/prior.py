@@ -14,7 +14,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
 from prefelicit.core.arrays import Floats
 from prefelicit.core.linalg import Cholesky
@@ -22,7 +21,7 @@ from prefelicit.core.links import Link
 from prefelicit.core.newton import Mode, Objective, find_mode
 from prefelicit.rating.design import ItemDesign
 from prefelicit.rating.modes import SlowModes, slow_modes
-from prefelicit.rating.moments import ItemLikelihood, approximate_posterior
+from prefelicit.rating.moments import ItemLikelihood, StrengthMoments, approximate_posterior
 from prefelicit.rating.plackett_luce import RankingLikelihood
 from prefelicit.rating.trend import learn_scales, wide_trend
 
@@ -31,8 +30,12 @@ _TYPICAL_WIDTH = 0.72
 _PSEUDO_ITEMS = 1.0
 _SIDE_WIDTH = 5.0
 _NO_WIDTH = 0.01
-_FEWEST_MATCHED, _LIKE_SHARES, _UNDERDISPERSED, _RARELY = 10, 0.7, 0.8, 0.2
+_FEWEST_MATCHED, _LIKE_SHARES = 8, 0.7
 _WIDTH_TOLERANCE = 0.02
+_PROBE = 0.2  # in log(width)
+# The observed information on the width is taken as at least this share of the expected.
+_LEAST_INFORMATION = 1 / 8
+_NEGLIGIBLE = 0.02  # as a share of the strengths' variance
 _MAX_ROUNDS = 30
 # Newton's method takes one more step after reaching this decrement, which squares the error.
 _DECREMENT = 1e-7
@@ -98,7 +101,7 @@ def _follows_results(wide: ItemDesign, likelihood: ItemLikelihood, fit: Mode, co
 
     The slow modes then repeat the items' luck, and a trend would count it twice. The signs are
     that a trend alone is much like the shares of wins, which `coef` holds, and that it foretells
-    each item's wins better than chance allows.
+    each item's wins better than the true strengths would.
     """
     graph, shares = wide.graph, coef[: wide.n_items]
     if graph.n_items < _FEWEST_MATCHED:
@@ -113,7 +116,7 @@ def _follows_results(wide: ItemDesign, likelihood: ItemLikelihood, fit: Mode, co
     fitted = Cholesky(wide.trend.T @ pulls + np.eye(pulls.shape[1])).solve(pulls.T).T
     freedom = (1 - np.vecdot(pulls, fitted) / information).sum()
     squares = (np.subtract(*graph.totals(mode.terms.slope)) ** 2 / information).sum()
-    return bool(squares < _UNDERDISPERSED * freedom and special.chdtr(freedom, squares) < _RARELY)
+    return bool(squares < freedom)
 
 
 def _trend_blocks(design: ItemDesign, mode: Mode, ridge: float) -> tuple[Floats, Floats]:
@@ -143,17 +146,23 @@ def _learn_width(
     pseudo_squares = _PSEUDO_ITEMS * (_TYPICAL_WIDTH * unit) ** 2
     thresholds, last = None, None
     low, high = -np.inf, np.inf
-    for _ in range(_MAX_ROUNDS):
+
+    def posterior_at(log_width: float) -> tuple[Mode, StrengthMoments, float, float]:
+        """Return the posterior, and both sides of the stationarity condition."""
         precision = _precision(design, math.exp(log_width), unit)
         mode = find_mode(Objective(design, likelihood, precision), coef, thresholds, tol=1e-3 * n)
-        ridge, strengths = precision[0], mode.coef[:n]
-        mean, shares, pull, extra = approximate_posterior(design.graph, likelihood, mode, ridge)
+        found = approximate_posterior(design.graph, likelihood, mode, ridge := precision[0])
         if design.trend.size:
-            shares = shares * max(1 - _taken_by_trend(design, mode, ridge) / shares.sum(), 0)
-        spread = ridge * mean @ mean
-        determined = shares.sum() + _PSEUDO_ITEMS
+            left = max(1 - _taken_by_trend(design, mode, ridge) / found.shares.sum(), 0)
+            found = found._replace(shares=found.shares * left)
+        spread = ridge * (found.mean @ found.mean + pseudo_squares)
+        return mode, found, spread, found.shares.sum() + _PSEUDO_ITEMS
+
+    for _ in range(_MAX_ROUNDS):
+        mode, (mean, shares, pull, extra), spread, determined = posterior_at(log_width)
+        ridge, strengths = math.exp(-2 * log_width), mode.coef[:n]
         information = 2 * (shares @ shares + ridge * pseudo_squares)
-        gap = 0.5 * np.log((spread + ridge * pseudo_squares) / determined)
+        gap = 0.5 * np.log(spread / determined)
         slope = information / (2 * determined)
         if last is not None and (last[1] - gap) / (log_width - last[0]) > 0:
             slope = (last[1] - gap) / (log_width - last[0])
@@ -167,6 +176,13 @@ def _learn_width(
         thresholds = mode.thresholds
         if abs(step) < _WIDTH_TOLERANCE:
             break
+    least = _LEAST_INFORMATION * information
+    if ridge * sensitivity @ sensitivity / least > _NEGLIGIBLE * (n - shares.sum()):
+        # The expected information holds only if who meets whom ignores the results, and if there
+        # are upsets. So measure the evidence's curvature, towards the wider prior.
+        _, wider, wider_spread, wider_determined = posterior_at(log_width - step + _PROBE)
+        information = max((spread - determined - wider_spread + wider_determined) / _PROBE, least)
+        sensitivity = (wider.mean - mean) / _PROBE
     precision = _precision(design, math.exp(log_width), unit)
     mode = find_mode(Objective(design, likelihood, precision), coef, thresholds, tol=tol)
     return ItemFit(design, mode, precision, extra + sensitivity**2 / information)
