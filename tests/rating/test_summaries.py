@@ -74,6 +74,15 @@ def test_deviance_is_the_g_test_of_the_fitted_counts():
     assert np.isnan(model.fit(*CHAIN).deviance_test().pvalue)
 
 
+def test_judges_who_repeat_themselves_add_no_evidence_against_the_scale():
+    X, y, judge = votes(np.ones(3_000) / 4, 1)
+    once = PairedComparisonModel(prior=None).fit(X, y).deviance_test()
+    model = PairedComparisonModel(prior=None).fit(X, y, judge=judge)
+    assert_allclose(model.deviance_test(), once)
+    thrice = model.fit(X, y, np.full(len(y), 3), judge).deviance_test()
+    assert_allclose(thrice, once, rtol=0.02, atol=0.03)
+
+
 def test_sparse_tables_that_fit_are_seldom_rejected():
     tests = [
         PairedComparisonModel()
