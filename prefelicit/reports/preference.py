@@ -10,8 +10,9 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 from numpy.typing import ArrayLike
 from scipy import special
 
-from prefelicit.core.arrays import Floats
+from prefelicit.core.arrays import Floats, Ints
 from prefelicit.evaluation.metrics import winner_chances
+from prefelicit.evaluation.scores import SUFFIXES
 from prefelicit.preference import PreferenceClassifier
 from prefelicit.reports.drawing import (
     LITERAL,
@@ -23,6 +24,7 @@ from prefelicit.reports.drawing import (
     name_rows,
     rows_height,
 )
+from prefelicit.tables.comparisons import Comparisons
 from prefelicit.tables.frames import as_pandas
 from prefelicit.tables.grades import read_answers
 from prefelicit.tables.headers import take_columns
@@ -93,15 +95,29 @@ def plot_calibration(
     """
     answers = read_answers(model, y)
     chances = winner_chances(answers, model.predict_proba(X))
-    drawing = draw_calibration({"model": chances}, n_bins, ax)
+    by_row = pd.Series(chances, np.flatnonzero(answers.grades))
+    data = Comparisons.of(pd.DataFrame(as_pandas(X)), model.user, SUFFIXES)
+    drawing = draw_calibration({"model": by_row}, n_bins, ax, data)
     return Drawing(drawing.ax_, drawing.table_.droplevel(0), drawing.artists_)
 
 
 def draw_calibration(
-    chances: Mapping[str, Floats], n_bins: int = 10, ax: Axes | None = None
+    chances: Mapping[str, Floats | pd.Series],
+    n_bins: int = 10,
+    ax: Axes | None = None,
+    data: Comparisons | None = None,
 ) -> Drawing:
-    """Draw a line for each named array of the probabilities that the winners were given."""
-    tables = {name: _reliability(each, n_bins) for name, each in chances.items()}
+    """Draw a line for each named array of the probabilities that the winners were given.
+
+    With `data`, each is a Series by position in it, and intervals allow for its users and queries.
+    """
+    clusters = []
+    if data is not None:
+        queries = data.query_codes(users := data.user_codes()[0])
+        clusters = [queries, np.where(users < 0, -1 - queries, users)]
+    tables = {
+        name: _reliability(pd.Series(each), n_bins, clusters) for name, each in chances.items()
+    }
     ax = axes_or_new(ax)
     (diagonal,) = ax.plot([0.5, 1], [0.5, 1], color="0.6", linestyle="--", linewidth=1)
     artists: dict[str, Any] = {"diagonal": diagonal, "lines": [], "intervals": []}
@@ -173,8 +189,11 @@ def _legend(ax: Axes, lines: list[Any], names: list[Any], title: str = "") -> No
         text.set(text=label(name), **LITERAL)
 
 
-def _reliability(chances: Floats, n_bins: int) -> pd.DataFrame:
-    """Bin comparisons by the favourite's chance, with Wilson's 95% interval for its wins."""
+def _reliability(chances: pd.Series, n_bins: int, clusters: list[Ints]) -> pd.DataFrame:
+    """Bin comparisons by the favourite's chance, with Wilson's 95% interval for its wins.
+
+    A bin's size is divided by its largest design effect, under each way to cluster the rows.
+    """
     if n_bins < 1:
         raise ValueError(f"n_bins must be at least 1, not {n_bins!r}.")
     if not len(chances):
@@ -184,7 +203,19 @@ def _reliability(chances: Floats, n_bins: int) -> pd.DataFrame:
     bins = np.searchsorted(np.quantile(sure, np.arange(1, n_bins) / n_bins), sure)
     groups = pd.DataFrame({"predicted": sure, "observed": won}).groupby(bins)
     table = groups.mean().assign(pairs=groups.size()).reset_index(drop=True)
-    n, share = table["pairs"], table["observed"]
+    effects = [
+        [_design_effect(wins, each[wins.index]) for each in clusters]
+        for _, wins in groups["observed"]
+    ]
+    n, share = table["pairs"] / np.max(effects, axis=1, initial=1), table["observed"]
     middle = (n * share + _Z**2 / 2) / (n + _Z**2)
     reach = _Z * np.sqrt(n * share * (1 - share) + _Z**2 / 4) / (n + _Z**2)
     return table.assign(low=middle - reach, high=middle + reach)
+
+
+def _design_effect(values: pd.Series, clusters: Ints) -> float:
+    """Return the clustered variance of the mean, over that for independent values."""
+    totals = (values - values.mean()).groupby(clusters).sum()
+    if len(totals) < 2 or not values.var():
+        return 1.0
+    return float(len(totals) * totals.var() / (len(values) * values.var()))

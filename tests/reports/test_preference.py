@@ -40,11 +40,26 @@ def test_a_curve_is_drawn_for_each_context(routes, ax, values):
 
 def test_calibration_counts_the_favourites_wins(routes, ax):
     model, X, y = routes
+    X = X.reset_index(drop=True).assign(user=np.arange(len(X)))  # so that rows are independent
     row = plot_calibration(model, X, y, n_bins=1, ax=ax).table_.iloc[0]
     assert row["predicted"] == pytest.approx(model.predict_proba(X).max(axis=1).mean())
     assert row["observed"] == pytest.approx(model.score(X, y))
     wilson = stats.binomtest(round(row["observed"] * len(y)), len(y)).proportion_ci(method="wilson")
     assert row[["low", "high"]].tolist() == pytest.approx(list(wilson))
+
+
+@pytest.mark.parametrize("shared", ["user", "query"])
+def test_copies_within_a_user_or_a_query_do_not_narrow_calibration(routes, ax, shared):
+    model, X, y = routes
+    X = X.reset_index(drop=True).assign(user=np.arange(len(X)) if shared == "user" else None)
+    copies = X.loc[X.index.repeat(4)]  # the index names the queries
+    if shared == "user":
+        copies = copies.reset_index(drop=True)
+    once, repeated = (
+        plot_calibration(model, *each, n_bins=1, ax=ax).table_[["low", "high"]].to_numpy()
+        for each in [(X, y), (copies, np.repeat(y, 4))]
+    )
+    assert repeated == pytest.approx(once, abs=1e-4)
 
 
 def test_true_probabilities_lie_on_the_diagonal(ax):
