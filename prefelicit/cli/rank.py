@@ -137,6 +137,8 @@ def command(
     with naming_rows(table):
         ranked = model.rank(known, **settings, guesses="refuse" if strict else "warn")
     results = ranked[list(_RESULTS)].reset_index(drop=True)
+    if query and not wide:
+        _tell_of_lone_options(table, query)
     if routes and max_overlap is not None:
         results["rank"] = diversify(results["utility"], route_overlaps(routes), max_overlap)
     if explain:
@@ -237,3 +239,11 @@ def _tell_of_new_users(model: Any, options: pd.DataFrame) -> None:
         say(f"There is no column {model.user!r}, so the ranking follows the population's tastes.")
     elif new := set(read_ids(users, model.users_)[1]).difference(model.users_):
         say(f"New users get the population's tastes ({len(new):,}): {first_few(sorted(new))}")
+
+
+def _tell_of_lone_options(options: pd.DataFrame, query: str) -> None:
+    from prefelicit.tables.headers import find_column
+
+    ids = options[find_column(options, query, Setting("query"))]
+    if len(lone := ids[~ids.duplicated(keep=False)]):
+        say(f"Queries with only one option, which is sure ({len(lone):,}): {first_few(lone)}")

@@ -72,6 +72,15 @@ def test_new_users_are_mentioned(model_path, options):
     assert "no column 'user'" in rank(model_path, options.drop(columns="user"))[1]
 
 
+def test_a_query_of_one_option_is_mentioned(model_path, options):
+    flags = "--query", "trip"
+    assert (
+        "(1): t11"
+        in rank(model_path, options.assign(trip=["t1"] * 3 + ["t11"], user="1"), *flags)[1]
+    )
+    assert "one option" not in rank(model_path, options.assign(trip="t1", user="1"), *flags)[1]
+
+
 def test_mistakes_name_their_cause(model_path, options, tmp_path):
     assert "no column 'cost'" in rank(model_path, options.drop(columns="cost"))[1]
     assert "row 3" in rank(model_path, options.assign(cost=[1, "inf", 2, 3]))[1]
