@@ -87,7 +87,7 @@ def _id_option(flag: str, text: str) -> Any:
     "--criteria",
     type=TABLE,
     metavar="FILE",
-    help="For AHP: the ratios of the criteria that --by names. The scales are then summed.",
+    help="For AHP: the ratios or weights of the criteria that --by names. Sums their scales.",
 )
 @missing_option
 @click.option(

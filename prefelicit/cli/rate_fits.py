@@ -100,6 +100,7 @@ def classical_scales(path: str, flags: Flags, method: str) -> dict[Hashable, pd.
     """Return each part's strengths and ranks or, with `--criteria`, those of their weighted sum."""
     from prefelicit import scaling
     from prefelicit.core.ranks import rank_in_groups
+    from prefelicit.scaling.weights import listed_weights
     from prefelicit.tables.ids import warn_of_near_twins
     from prefelicit.tables.parts import naming_part
 
@@ -109,7 +110,9 @@ def classical_scales(path: str, flags: Flags, method: str) -> dict[Hashable, pd.
             scales[part] = _classical(part, source, method, flags.get("n_judges"))
     if "criteria" in flags:
         with naming_part(name := flags["criteria"]):
-            weights = _classical(name, _read(name, {}, method)[None], method, None)
+            table = _read_table(name, {}, **_columns({}).reading())
+            if (weights := listed_weights(table)) is None:
+                weights = _classical(name, _sources(table, {}, method)[None], method, None)
         scales = {None: scaling.ahp_hierarchy(weights.rename(index=str), scales)}
     items = {str(item) for values in scales.values() for item in values.index}
     warn_of_near_twins(sorted(items), "The list of items")
@@ -166,6 +169,14 @@ def _split(table: pd.DataFrame, rows: pd.Index, flags: Flags) -> dict[Hashable, 
 
 
 def _read(path: str, flags: Flags, method: str = "model") -> dict[Hashable, Matches | pd.DataFrame]:
+    if flags.get("matrix"):
+        return _sources(read_input(path, used=[]), flags, method)
+    return _sources(_read_table(path, flags, **_columns(flags).reading()), flags, method)
+
+
+def _sources(
+    table: pd.DataFrame, flags: Flags, method: str
+) -> dict[Hashable, Matches | pd.DataFrame]:
     """Return each part's comparisons, or a matrix whose cells favour their row's item."""
     from prefelicit.tables.headers import find_column
     from prefelicit.tables.match_columns import holds_matrix
@@ -173,7 +184,6 @@ def _read(path: str, flags: Flags, method: str = "model") -> dict[Hashable, Matc
     from prefelicit.tables.matrix import holds_ratios
 
     as_ratios, favoured, named = method in RATIO_METHODS, flags.get("matrix"), _columns(flags)
-    table = read_input(path, used=[]) if favoured else _read_table(path, flags, **named.reading())
     if not favoured and ("by" in flags or not holds_matrix(table, named)):
         if "n_judges" in flags:
             raise ValueError(_NOT_A_MATRIX)

@@ -96,8 +96,18 @@ def test_the_page_states_its_method(rate):
     assert "overlap" not in page
 
 
-def test_ahp_sums_over_criteria(rate):
-    Path("criteria.csv").write_text(",cost,time\ncost,1,4\ntime,1/4,1\n")
+@pytest.mark.parametrize(
+    "criteria",
+    [
+        ",cost,time\ncost,1,4\ntime,1/4,1\n",
+        "cost,time\n1,4\n1/4,1\n",
+        "criterion,weight\ntime,1\ncost,4\n",
+        "on,matters\ncost,80%\ntime,20%\n",
+        "cost,0.8\ntime,0.2\n",
+    ],
+)
+def test_ahp_sums_over_criteria(rate, criteria):
+    Path("criteria.csv").write_text(criteria)
     table = pd.DataFrame({"on": ["time", "cost"], "a": "bus", "b": "car", "outcome": ["1/4", "3"]})
     found = shown(rate(table, "--method ahp --by on --criteria criteria.csv"))
     assert found.item.tolist() == ["bus", "car"]
