@@ -11,7 +11,7 @@ from prefelicit.evaluation.ranking import SMALLEST_PROBABILITY, slate_figures
 from prefelicit.preference import PreferenceClassifier
 from prefelicit.tables.comparisons import Comparisons
 from prefelicit.tables.grades import Answers, GradeScale
-from prefelicit.tables.headers import match_headers, require_header
+from prefelicit.tables.headers import match_headers, take_columns
 from prefelicit.tables.logs import TrainingLog
 
 SUFFIXES = ("_a", "_b")
@@ -93,9 +93,9 @@ def _in_layout_of(model: PreferenceClassifier, data: Comparisons) -> pd.DataFram
     X, layout, names = data.options, model.reader_.layout, needed_columns(model)
     columns = {} if model.user is None or data.users is None else {model.user: data.users}
     for side, suffix in enumerate(SUFFIXES):
-        for name, header in zip(names, layout.sources(names, side), strict=True):
-            (source,) = match_headers(X.columns, [name + suffix]).values() or [name]
-            columns[header] = X[require_header(X.columns, source)]
+        found = match_headers(X.columns, [name + suffix for name in names])
+        sources = take_columns(X, [found.get(name + suffix, name) for name in names])
+        columns |= dict(zip(layout.sources(names, side), sources, strict=True))
     return pd.DataFrame({name: column.array for name, column in columns.items()})
 
 

@@ -59,11 +59,11 @@ class TableReader:
         layout = PairLayout.find(
             table, suffixes, [*user_headers, *position_headers(table, position, suffixes)]
         )
-        a, b = layout.columns(table, layout.features)
-        refuse_centred_winners(a, b, data.grades)
+        names, n_features = layout.features + layout.context * with_context, len(layout.features)
+        a, b = layout.columns(table, names)
+        refuse_centred_winners(a[:n_features], b[:n_features], data.grades)
         variables = []
-        names = layout.features + layout.context * with_context
-        for name, *sides in zip(names, *layout.columns(table, names), strict=True):
+        for name, *sides in zip(names, a, b, strict=True):
             fitted = fit_variables(name, sides, name in layout.context, data.weights, levels)
             if not fitted:
                 warnings.warn(ColumnWarning(name, "constant"), stacklevel=3)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -88,8 +89,12 @@ def _filled(column: pd.Series, twin: pd.Series) -> pd.Series:
 
 
 def _differ(a: pd.Series, b: pd.Series) -> bool:
+    is_numpy = all(
+        isinstance(side.dtype, np.dtype) and side.dtype.kind in "fiub" for side in (a, b)
+    )
+    first, second = (side.to_numpy() if is_numpy else side.array for side in (a, b))
     # Most features differ within a few rows, which saves reading the rest.
-    if any(_known_values_differ(a, b, rows) for rows in (slice(50), slice(None))):
+    if _known_values_differ(first[:50], second[:50]) or _known_values_differ(first, second):
         return True
     known_a, known_b = a.notna().to_numpy(), b.notna().to_numpy()
     if not (one_sided := np.count_nonzero(known_a != known_b)):
@@ -100,10 +105,9 @@ def _differ(a: pd.Series, b: pd.Series) -> bool:
     return bool(one_sided > most * np.count_nonzero(known_a | known_b))
 
 
-def _known_values_differ(a: pd.Series, b: pd.Series, rows: slice) -> bool:
-    first, second = a.array[rows], b.array[rows]
-    known = ~np.asarray(first.isna() | second.isna())
-    left, right = first[known].to_numpy(), second[known].to_numpy()
+def _known_values_differ(a: Any, b: Any) -> bool:
+    known = ~(pd.isna(a) | pd.isna(b))
+    left, right = np.asarray(a[known]), np.asarray(b[known])
     unequal = left != right
     kinds = {left.dtype.kind, right.dtype.kind}
     if not (unequal.any() and "f" in kinds and kinds <= set("fiu")):
