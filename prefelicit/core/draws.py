@@ -23,10 +23,16 @@ def normal_draws(n_dimensions: int, n_draws: int) -> Floats:
     return np.hstack([whitened, -whitened]).astype(np.float32)
 
 
+def drawn_values(means: Floats, roots: Floats, draws: Floats) -> Floats:
+    """Return means + roots @ draws in the precision of the draws, for (n, d) roots."""
+    values = roots.astype(draws.dtype) @ draws
+    values += means.astype(draws.dtype)[:, None]
+    return values
+
+
 def drawn_odds(means: Floats, roots: Floats, n_draws: int) -> Floats:
     """Return exp(means + roots @ z), of shape (n, draws), for (n, d) roots of the covariance."""
-    exponents = roots.astype(np.float32) @ normal_draws(roots.shape[1], n_draws)
-    exponents += means.astype(np.float32)[:, None]
+    exponents = drawn_values(means, roots, normal_draws(roots.shape[1], n_draws))
     return np.exp(exponents.clip(-_LARGEST_EXPONENT, _LARGEST_EXPONENT, out=exponents), exponents)
 
 
@@ -34,4 +40,5 @@ def mean_softmax(utilities: Floats) -> Floats:
     """Return each option's chance, from (slates, options, draws) utilities, which it overwrites."""
     utilities -= utilities.max(axis=1, keepdims=True)
     odds = np.exp(utilities, out=utilities)
-    return (odds @ (1 / odds.sum(axis=1))[..., None])[..., 0] / odds.shape[2]
+    totals = (odds @ (1 / odds.sum(axis=1))[..., None])[..., 0].astype(float)
+    return totals / totals.sum(axis=1, keepdims=True)

@@ -7,7 +7,6 @@ import numpy as np
 
 from prefelicit.bases.protocol import Basis
 from prefelicit.core.arrays import Floats, Ints
-from prefelicit.core.draws import BLOCK_CELLS, mean_softmax, normal_draws
 from prefelicit.core.graded import cut_points, level_probabilities
 from prefelicit.core.groups import Groups
 from prefelicit.core.links import LINKS, BlurredLogit
@@ -16,8 +15,8 @@ from prefelicit.core.threads import map_blocks, row_blocks
 from prefelicit.preference.belief import Belief
 from prefelicit.preference.drift import Batch, follow
 from prefelicit.preference.judged import Judged
+from prefelicit.preference.mixed_logit import mixed_probabilities
 from prefelicit.preference.monotone.choice import splitter_for
-from prefelicit.preference.monotone.copies import copy_noise, find_copies
 from prefelicit.preference.monotone.curves import Monotone, Splitter
 from prefelicit.preference.monotone.factored import Factored
 from prefelicit.preference.monotone.tastes import settled_tastes
@@ -27,7 +26,6 @@ from prefelicit.tables.encoding import Variable
 
 _BLOCK_CELLS = 500_000
 _BLOCK_ROWS = 8_192
-_N_DRAWS = 256
 
 
 @dataclass
@@ -98,19 +96,9 @@ class UtilityModel:
         if not self.personal:
             odds = np.exp(judged.utility - slates.max(judged.utility)[slates.codes])
             return odds / slates.sum(odds)[slates.codes]
-        chances = np.empty(len(judged.utility))
-
-        def average(rows: Ints) -> None:
-            drawn = self._drawn_utilities(judged.take(rows.ravel()), rows.shape[1])
-            chances[rows] = mean_softmax(drawn.reshape(*rows.shape, -1))
-
-        blocks = [
-            rows[block]
-            for rows in slates.by_size()
-            for block in row_blocks(len(rows), max(BLOCK_CELLS // _N_DRAWS // rows.shape[1], 2))
-        ]
-        list(map_blocks(average, blocks))
-        return chances
+        # Curves with no least slope come from format 1, whose draws kept no direction.
+        held = self.monotone if self.monotone and self.monotone.least_slope else None
+        return mixed_probabilities(judged, slates, self.people, held)
 
     def learn(self, belief: Belief, answers: EncodedPairs) -> tuple[Belief, bool]:
         """Return one user's belief after new answers, and whether that converged.
@@ -174,24 +162,6 @@ class UtilityModel:
     def _blocks(self, options: Floats) -> list[slice]:
         width = len(self.coef) + (len(self.monotone.segments.owners) if self.monotone else 0)
         return row_blocks(options.shape[1], max(_BLOCK_CELLS // max(width, 64), 64))
-
-    def _drawn_utilities(self, judged: Judged, size: int) -> Floats:
-        """Return shape (n, draws), for slates of `size` options each."""
-        roots = self.people.roots(judged.users, judged.features)
-        draws = normal_draws(roots.shape[1], _N_DRAWS).astype(float)
-        # Curves with no least slope come from format 1, which drew every option freely.
-        if self.monotone is None or not self.monotone.least_slope:
-            return roots @ draws + judged.utility[:, None]
-        drawn = np.empty((len(roots), draws.shape[1]))
-        for rows in find_copies(self.monotone, judged.options, size):
-            if rows.shape[1] == 1:
-                drawn[rows[:, 0]] = roots[rows[:, 0]] @ draws
-            else:
-                drawn[rows] = copy_noise(
-                    judged.utility[rows], judged.curves[rows], roots[rows], draws
-                )
-        drawn += judged.utility[:, None]
-        return drawn
 
     def _assess(
         self, options: Floats, tastes: Floats, slopes: Floats | None = None

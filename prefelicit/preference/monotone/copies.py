@@ -11,13 +11,12 @@ their parts. The clip is symmetric, so the mean utility stays. An option with no
 normal draws.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 
-from prefelicit.core.arrays import Floats, Ints
+from prefelicit.core.arrays import Floats
+from prefelicit.core.draws import drawn_values
 from prefelicit.core.groups import Groups, run_starts
-from prefelicit.core.pairs import fingerprints
+from prefelicit.preference.judged import Judged
 from prefelicit.preference.monotone.curves import Monotone
 
 # Weights fall by a factor of e over this many logits, so a hopeless copy does not sway the others.
@@ -26,33 +25,47 @@ _RIDGE = 0.01  # squared logits
 _LARGEST_CHANGE = 0.95  # c. At 1, some draws would not mind any price.
 
 
-def find_copies(monotone: Monotone, options: Floats, size: int) -> Iterator[Ints]:
-    """Yield (sets, copies) rows of (n, variables) options, which come in slates of one size."""
-    keys = fingerprints(np.delete(options.T, monotone.variables, axis=0))
+def held_utilities(
+    monotone: Monotone, judged: Judged, size: int, roots: Floats, draws: Floats
+) -> Floats:
+    """As `drawn_values`, for options that come in slates of one size."""
+    keys = _free_keys(monotone, judged.options)
     order = np.lexsort((keys, np.arange(len(keys)) // size))
     starts = run_starts(keys[order])
     starts[::size] = True
-    return (order[rows] for rows in Groups(starts.cumsum() - 1).by_size())
+    if starts.all():
+        return drawn_values(judged.utility, roots, draws)
+    drawn = np.empty((len(keys), draws.shape[1]), draws.dtype)
+    for places in Groups(starts.cumsum() - 1).by_size():
+        if places.shape[1] == 1:
+            rows = order[places[:, 0]]
+            drawn[rows] = drawn_values(judged.utility[rows], roots[rows], draws)
+        else:
+            rows = order[places]
+            drawn[rows] = _scaled(judged.utility[rows], judged.curves[rows], roots[rows], draws)
+    return drawn
 
 
-def copy_noise(utility: Floats, curves: Floats, roots: Floats, draws: Floats) -> Floats:
-    """Return u(z) - u, of shape (sets, copies, draws), for equally large sets of copies.
+def _free_keys(monotone: Monotone, options: Floats) -> Floats:
+    """Return a number that copies share. Should others share it, the promise still holds."""
+    factors = np.cos(np.arange(options.shape[1]))
+    factors[monotone.variables] = 0
+    return (options * factors).sum(axis=1)  # BLAS might round equal rows differently
 
-    Parameters
-    ----------
-    utility : (sets, copies)
-    curves : (sets, copies, features), which `Monotone` may scale without breaking a direction.
-    roots : (sets, copies, d), as `People.roots` gives them.
-    draws : (d, draws), standard normal.
-    """
-    rest = utility - curves.sum(axis=2)
-    parts = np.concatenate([curves, rest[..., None]], axis=2)
+
+def _scaled(utility: Floats, curves: Floats, roots: Floats, draws: Floats) -> Floats:
+    """Return u(z). All but the draws have the leading shape (sets, copies)."""
+    parts = np.concatenate([curves, (utility - curves.sum(axis=2))[..., None]], axis=2)
     weights = np.exp((utility - utility.max(axis=1, keepdims=True)) / _REACH)[:, None]
     shares = weights / weights.sum(axis=2, keepdims=True)
     parts -= shares @ parts
     weighted = parts.mT * weights
     gram = weighted @ parts + _RIDGE * np.eye(parts.shape[2])
-    loadings = np.linalg.solve(gram, weighted) @ roots
-    drawn = np.concatenate([shares @ roots, loadings], axis=1) @ draws
-    drawn[:, 1:].clip(-_LARGEST_CHANGE, _LARGEST_CHANGE, out=drawn[:, 1:])
-    return np.concatenate([np.ones_like(rest[..., None]), parts], axis=2) @ drawn
+    loadings = np.concatenate([np.linalg.solve(gram, weighted), shares], axis=1) @ roots
+    drawn = loadings.astype(draws.dtype) @ draws
+    changes, shared = drawn[:, :-1], drawn[:, -1:]
+    changes.clip(-_LARGEST_CHANGE, _LARGEST_CHANGE, out=changes)
+    utilities = parts.astype(draws.dtype) @ changes
+    utilities += shared
+    utilities += utility.astype(draws.dtype)[..., None]
+    return utilities
