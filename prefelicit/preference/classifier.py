@@ -23,7 +23,7 @@ from prefelicit.core.ranks import rank_in_groups
 from prefelicit.core.threads import block_threads
 from prefelicit.preference.explanations import Explanations
 from prefelicit.preference.fitted import is_named
-from prefelicit.preference.guesses import Guessing
+from prefelicit.preference.guesses import Guessing, report_guesses
 from prefelicit.preference.logistic import Settings, fit_logistic
 from prefelicit.preference.positions import Positions, read_positions, with_variable
 from prefelicit.preference.reader import Availability, TableReader
@@ -229,7 +229,14 @@ class PreferenceClassifier(Explanations, Updates, ClassifierMixin, BaseEstimator
         `GuessError`, and "average" takes the mean without a word.
         """
         check_is_fitted(self)
-        table = fill_queries(self.reader_.option_table(options), query, self.user, self.context_)
+        table = self.reader_.option_table(options)
+        if not available and (slate := self.reader_.plain_slate(table, query, self.users_)):
+            report_guesses([], guesses)
+            (encoded, user), zeros = slate, np.zeros(len(table), dtype=int)
+            utility, chances = judge_slates(self.model_, encoded, zeros + user, zeros)
+            ranks = rank_in_groups(utility)
+            return with_columns(table, utility=utility, rank=ranks, probability=chances)
+        table = fill_queries(table, query, self.user, self.context_)
         users, known_users = self._user_codes(self.reader_.users(table), len(table))
         queries = np.zeros(len(table), dtype=int) if query is None else read_queries(table, query)
         offered = self.reader_.offered(table, available)

@@ -114,16 +114,27 @@ def find_guesses(
         if len(rows := np.flatnonzero(blank & counted)):
             column = columns[index]
             guesses.append(Guess(str(column.name), "gap", len(rows), _row(column, rows[0])))
-    for index in np.flatnonzero(((encoded < 0) | (encoded > 1)).any(axis=1)).tolist():
+    for index in _beyond_range(variables, encoded):
         variable, column = variables[index], columns[index]
-        if variable.levels or variable.is_constant:
-            continue
         known = counted & ~gaps[index] if index in gaps else counted
         if len(rows := np.flatnonzero(_is_far(variable, encoded[index], known))):
             numbers = variable.low + variable.span * np.array([encoded[index, rows[0]], 0, 1])
             first = _row(column, rows[0])
             guesses.append(Guess(str(column.name), "range", len(rows), first, *numbers.tolist()))
     return guesses
+
+
+def has_far_values(variables: Sequence[Variable], encoded: Floats) -> bool:
+    """Whether `find_guesses` would name any value of options that have no gaps."""
+    known = np.ones(encoded.shape[1], dtype=bool)
+    beyond = _beyond_range(variables, encoded)
+    return any(_is_far(variables[index], encoded[index], known).any() for index in beyond)
+
+
+def _beyond_range(variables: Sequence[Variable], encoded: Floats) -> list[int]:
+    """Return the numbers that leave their training range."""
+    beyond = ((encoded < 0) | (encoded > 1)).any(axis=1).nonzero()[0].tolist()
+    return [at for at in beyond if not (variables[at].levels or variables[at].is_constant)]
 
 
 def _is_far(variable: Variable, scaled: Floats, known: Mask) -> Mask:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from prefelicit.core.arrays import Floats, Ints, Mask
+from prefelicit.core.arrays import Floats, Ints
 from prefelicit.core.draws import BLOCK_CELLS, drawn_values, mean_softmax, normal_draws
 from prefelicit.core.groups import Groups
 from prefelicit.core.threads import map_blocks, row_blocks
@@ -24,27 +24,24 @@ def mixed_probabilities(
 
     def average(block: tuple[Ints, type]) -> None:
         rows, precision = block
-        own = judged.take(rows.ravel())
-        roots = people.roots(own.users, own.features)
+        roots = people.roots(judged.users[rows[:, 0]], judged.features[rows]).reshape(rows.size, -1)
         draws = normal_draws(roots.shape[1], _N_DRAWS).astype(precision, copy=False)
         if monotone is None:
-            drawn = drawn_values(own.utility, roots, draws)
+            drawn = drawn_values(judged.utility[rows.ravel()], roots, draws)
         else:
-            drawn = held_utilities(monotone, own, rows.shape[1], roots, draws)
+            drawn = held_utilities(monotone, judged, rows, roots, draws)
         chances[rows] = mean_softmax(drawn.reshape(*rows.shape, -1))
 
+    spreads = np.sqrt(np.einsum("nd,nd->n", judged.features, judged.features))
+    is_large = np.maximum(spreads, np.abs(judged.utility)) > _LARGEST_SIZE
     blocks = []
     for rows in slates.by_size():
-        most, is_delicate = max(BLOCK_CELLS // _N_DRAWS // rows.shape[1], 2), _delicate(judged, rows)
+        utility = np.sort(judged.utility[rows])
+        is_delicate = (utility[:, 1:] - utility[:, :-1] < _LEAST_GAP).any(axis=1)
+        is_delicate |= is_large[rows].any(axis=1)
+        most = max(BLOCK_CELLS // _N_DRAWS // rows.shape[1], 2)
         for alike, precision in (rows[~is_delicate], np.float32), (rows[is_delicate], np.float64):
             if len(alike):
                 blocks += [(alike[part], precision) for part in row_blocks(len(alike), most)]
     list(map_blocks(average, blocks))
     return chances
-
-
-def _delicate(judged: Judged, rows: Ints) -> Mask:
-    """Mark the slates, of (slates, options) rows, that need double precision."""
-    utility = np.sort(judged.utility[rows])
-    is_large = np.maximum(np.abs(judged.features[rows]).max(axis=2), np.abs(utility)) > _LARGEST_SIZE
-    return is_large.any(axis=1) | (utility[:, 1:] - utility[:, :-1] < _LEAST_GAP).any(axis=1)

@@ -181,7 +181,7 @@ class UtilityModel:
         self, monotone: Monotone, options: Floats, tastes: Floats, slopes: Floats | None
     ) -> Floats:
         """Return shape (1 + d + monotonic features, n): the utility, features and curves."""
-        mixtures = np.vstack([np.ones(len(tastes)), tastes.T])
+        mixtures = np.concatenate([np.ones((1, len(tastes))), tastes.T])
         inside, crossed = self.ranges.clip(options), monotone.crossed(options)
         lifted, (rest, steps, pull) = self._splitter.split(
             inside, self._readouts.T @ mixtures, crossed

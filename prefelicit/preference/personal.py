@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from prefelicit.core.arrays import Floats, Ints
+from prefelicit.core.groups import run_starts
 from prefelicit.core.threads import row_blocks
 from prefelicit.preference.belief import Belief
 
@@ -53,12 +54,16 @@ class People:
         return np.concatenate(parts)
 
     def roots(self, users: Ints, features: Floats) -> Floats:
-        """Return (n, d) R such that R R.T is the covariance of one user's utilities."""
-        rows, places = np.unique(self.rows[users], return_inverse=True)
-        covariances = self.covariances[rows]
-        ridge = 1e-10 * np.trace(covariances, axis1=1, axis2=2)[:, None, None]
-        lower = np.linalg.cholesky(covariances + ridge * np.eye(features.shape[1]))
-        return (features[:, None] @ lower[places])[:, 0]
+        """Return (slates, options, d) R such that R R.T is the covariance of a slate's utilities.
+
+        Each slate has one user, and features of that shape.
+        """
+        rows = self.rows[users]
+        is_new = run_starts(rows)
+        covariances = self.covariances[rows[is_new]]
+        diagonals = np.einsum("sii->si", covariances)
+        diagonals += 1e-10 * diagonals.sum(axis=1, keepdims=True)
+        return features @ np.linalg.cholesky(covariances)[is_new.cumsum() - 1]
 
     def branch(self) -> "People":
         """Return a copy that can be changed while this one is being read."""

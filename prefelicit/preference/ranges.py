@@ -37,7 +37,7 @@ class Ranges:
 
     def clip(self, options: Floats) -> Floats:
         inside = options.copy()
-        inside[self.numbers] = np.clip(options[self.numbers], 0, 1)
+        inside[self.numbers] = options[self.numbers].clip(0, 1)
         return inside
 
     def beyond(self, options: Floats, inside: Floats) -> Floats:

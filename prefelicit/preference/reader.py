@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -13,6 +14,8 @@ from prefelicit.core.pairs import EncodedPairs
 from prefelicit.preference.gaps import assume_the_worst
 from prefelicit.preference.guesses import Guessing, find_guesses, report_guesses, unforeseen_gaps
 from prefelicit.preference.model import UtilityModel
+from prefelicit.preference.personal import NEW_USER
+from prefelicit.preference.plain_slate import PlainSlates
 from prefelicit.preference.screening import ColumnWarning, unusable_features
 from prefelicit.preference.voting import VotingModel
 from prefelicit.tables.comparisons import Comparisons, find_users
@@ -25,6 +28,7 @@ from prefelicit.tables.encoding import (
 )
 from prefelicit.tables.frames import as_pandas, has_names, named_table
 from prefelicit.tables.headers import find_header, match_headers
+from prefelicit.tables.ids import locate_ids, read_ids
 from prefelicit.tables.pairs import PairLayout
 from prefelicit.tables.roles import find_roles
 from prefelicit.tables.slates import find_availability, read_availability
@@ -130,6 +134,23 @@ class TableReader:
             assume_the_worst(variables, encoded, gaps, slates, users, model.utility)
         return encoded
 
+    def plain_slate(
+        self, table: pd.DataFrame, query: str | None, known: np.ndarray
+    ) -> tuple[Floats, int] | None:
+        """Return a plain slate's options, and its user's place among the `known`, or None."""
+        slate = self._plain_slates.read(
+            table, [name for name in (query, self.user) if isinstance(name, str)]
+        )
+        if slate is None or not (query is None or query in list(slate.ids)):
+            return None
+        if self.user in slate.ids:
+            return slate.options, _locate_user(slate.ids[self.user], known)
+        return (slate.options, NEW_USER) if self.users(table) is None else None
+
+    @cached_property
+    def _plain_slates(self) -> PlainSlates:
+        return PlainSlates(self.variables, self.layout.context)
+
     def all_options(self, X: Any) -> Floats:
         """Return the options in a table of options, or on both sides of a table of comparisons."""
         X = as_pandas(X)
@@ -141,6 +162,12 @@ class TableReader:
         if paired:
             return np.hstack(self.sides(self.comparisons(X)))
         return self.options(self.option_table(X))
+
+
+def _locate_user(text: str, known: np.ndarray) -> int:
+    if (place := int(locate_ids([text], known)[0])) < 0:
+        place = int(locate_ids(read_ids(np.array([text], dtype=object), known)[1], known)[0])
+    return NEW_USER if place < 0 else place
 
 
 def position_headers(

@@ -20,6 +20,8 @@ def judge_slates(
 ) -> tuple[Floats, Floats]:
     """Return the utility and probability of (variables, n) options, in `slates` from 0."""
     judged = model.judge(options, users)
+    if len(slates) > 2 and not slates.any():
+        return judged.utility, model.choice_probabilities(judged, Groups(slates))
     order = np.argsort(slates, kind="stable")
     sizes = np.bincount(slates)[slates[order]]
     probabilities = np.ones(len(slates))

@@ -1,6 +1,7 @@
 """The one entrance for tables: any data frame, records or an array to a pandas DataFrame."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -58,20 +59,29 @@ def named_table(X: Any, names: Sequence[str], owner: str) -> pd.DataFrame:
 
 
 def with_columns(table: pd.DataFrame, **columns: Any) -> pd.DataFrame:
-    """As `DataFrame.assign`, in half its time where the columns are new."""
+    """As `DataFrame.assign`, in a third of its time where the columns are new."""
     if any(name in table for name in columns):
         return table.assign(**columns)
-    return pd.concat([table, pd.DataFrame(columns, table.index, copy=False)], axis=1)
+    added = pd.DataFrame(dict(enumerate(columns.values())), table.index, copy=False)
+    joined = pd.concat([table, added], axis=1, ignore_index=True)
+    joined.columns = _header_index(*table.columns.tolist(), *columns).view()
+    return joined
 
 
 def has_names(X: Any) -> bool:
-    return isinstance(X, pd.DataFrame) and any(isinstance(name, str) for name in X.columns)
+    return isinstance(X, pd.DataFrame) and any(isinstance(name, str) for name in X.columns.tolist())
 
 
 def refuse_repeated_headers(table: pd.DataFrame) -> None:
     if not table.columns.is_unique:
         header = table.columns[table.columns.duplicated()][0]
         raise InputError(f"Column {header!r} appears twice.", column=header)
+
+
+@lru_cache(maxsize=16)
+def _header_index(*headers: str) -> pd.Index:
+    """Building an Index of text takes longer than the rest of joining two small tables."""
+    return pd.Index(headers)
 
 
 def _checked(table: pd.DataFrame) -> pd.DataFrame:
@@ -81,10 +91,10 @@ def _checked(table: pd.DataFrame) -> pd.DataFrame:
     if table.columns.inferred_type != "string":
         table = table.rename(columns=str)
     converted = {
-        name: column
-        for name, dtype in table.dtypes.items()
-        if (dtype == np.object_ or isinstance(dtype, pd.ArrowDtype))
-        and (column := _in_pandas_type(table[name])) is not None
+        table.columns[place]: column
+        for place, dtype in enumerate(table.dtypes.tolist())
+        if isinstance(dtype, np.dtypes.ObjectDType | pd.ArrowDtype)
+        and (column := _in_pandas_type(table.iloc[:, place])) is not None
     }
     return table.assign(**converted) if converted else table
 

@@ -4,6 +4,7 @@ Headers are compared as `header_key` spells them, so letter case and spacing do 
 """
 
 import re
+from functools import lru_cache
 from itertools import chain
 
 _PEOPLE = ("judge", "user", "respondent", "rater", "annotator", "worker", "observer", "participant")
@@ -127,6 +128,7 @@ def is_alternative_header(header: str) -> bool:
     return is_named_id or bool(_ALTERNATIVE.fullmatch(words))
 
 
+@lru_cache(maxsize=1_024)  # `rank` asks about every header of every slate
 def is_availability_header(header: str) -> bool:
     """Whether a header names the column that says which options were offered.
 

@@ -46,7 +46,7 @@ def test_a_worse_copy_of_a_demo_route_is_less_likely(demo, known):
     originals = log[log["option"] == 1]
     assert model.directions_
     for name, sign in model.directions_.items():
-        for share in (1e-5, 1, 20):
+        for share in (1e-7, 1, 20):
             worse = originals.assign(**{name: originals[name] - sign * share * log[name].std()})
             ranked = model.rank(pd.concat([log, worse], keys=["log", "worse"]), query="query")
             chances = ranked["probability"]

@@ -11,11 +11,13 @@ their parts. The clip is symmetric, so the mean utility stays. An option with no
 normal draws.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from prefelicit.core.arrays import Floats
+from prefelicit.core.arrays import Floats, Ints, Mask
 from prefelicit.core.draws import drawn_values
-from prefelicit.core.groups import Groups, run_starts
+from prefelicit.core.groups import run_starts
 from prefelicit.preference.judged import Judged
 from prefelicit.preference.monotone.curves import Monotone
 
@@ -23,27 +25,39 @@ from prefelicit.preference.monotone.curves import Monotone
 _REACH = 4.0
 _RIDGE = 0.01  # squared logits
 _LARGEST_CHANGE = 0.95  # c. At 1, some draws would not mind any price.
+_FEW_OPTIONS = 50
 
 
 def held_utilities(
-    monotone: Monotone, judged: Judged, size: int, roots: Floats, draws: Floats
+    monotone: Monotone, judged: Judged, slates: Ints, roots: Floats, draws: Floats
 ) -> Floats:
-    """As `drawn_values`, for options that come in slates of one size."""
-    keys = _free_keys(monotone, judged.options)
+    """As `drawn_values`, for (slates, options) rows. `roots` and the result list those in turn."""
+    rows, size = slates.ravel(), slates.shape[1]
+    utility, keys = judged.utility[rows], _free_keys(monotone, judged.options[rows])
     order = np.lexsort((keys, np.arange(len(keys)) // size))
     starts = run_starts(keys[order])
     starts[::size] = True
     if starts.all():
-        return drawn_values(judged.utility, roots, draws)
+        return drawn_values(utility, roots, draws)
     drawn = np.empty((len(keys), draws.shape[1]), draws.dtype)
-    for places in Groups(starts.cumsum() - 1).by_size():
-        if places.shape[1] == 1:
-            rows = order[places[:, 0]]
-            drawn[rows] = drawn_values(judged.utility[rows], roots[rows], draws)
+    for places, is_real in _sets(starts):
+        at = order[places]
+        if at.shape[1] == 1:
+            drawn[at[:, 0]] = drawn_values(utility[at[:, 0]], roots[at[:, 0]], draws)
         else:
-            rows = order[places]
-            drawn[rows] = _scaled(judged.utility[rows], judged.curves[rows], roots[rows], draws)
+            drawn[at] = _scaled(utility[at], judged.curves[rows[at]], roots[at], is_real, draws)
     return drawn
+
+
+def _sets(starts: Mask) -> Iterator[tuple[Ints, Mask]]:
+    """Yield the places of equally long runs, and which are no padding, in shape (sets, copies)."""
+    firsts, sizes = starts.nonzero()[0], np.bincount(starts.cumsum())[1:]
+    # For few options, one padded batch is quicker than a batch for each size.
+    widths = sizes if len(starts) > _FEW_OPTIONS else np.maximum(sizes, sizes.max())
+    for width in np.bincount(widths).nonzero()[0]:
+        steps, chosen = np.arange(width), widths == width
+        is_real = steps < sizes[chosen, None]
+        yield firsts[chosen, None] + steps * is_real, is_real
 
 
 def _free_keys(monotone: Monotone, options: Floats) -> Floats:
@@ -53,10 +67,11 @@ def _free_keys(monotone: Monotone, options: Floats) -> Floats:
     return (options * factors).sum(axis=1)  # BLAS might round equal rows differently
 
 
-def _scaled(utility: Floats, curves: Floats, roots: Floats, draws: Floats) -> Floats:
+def _scaled(utility: Floats, curves: Floats, roots: Floats, is_real: Mask, draws: Floats) -> Floats:
     """Return u(z). All but the draws have the leading shape (sets, copies)."""
     parts = np.concatenate([curves, (utility - curves.sum(axis=2))[..., None]], axis=2)
-    weights = np.exp((utility - utility.max(axis=1, keepdims=True)) / _REACH)[:, None]
+    gaps = utility.max(axis=1, keepdims=True) - utility
+    weights = (is_real * np.exp(-gaps / _REACH))[:, None]
     shares = weights / weights.sum(axis=2, keepdims=True)
     parts -= shares @ parts
     weighted = parts.mT * weights

@@ -46,6 +46,8 @@ class Factored:
         self._centres, self._radii = self._slope_bounds(tables)
         self._steps[:, self.joint] = 0
         self._middles[self.joint] = 0
+        self._curved = np.flatnonzero(self._steps.any(axis=0))
+        self._curved_steps = self._steps[:, self._curved]
         self.multiples = self._middles.copy()
         self.multiples[self.joint] = 1
         self.held_columns = np.flatnonzero(np.any(uses, axis=0) | (ridges > 0))
@@ -67,7 +69,7 @@ class Factored:
         """Return the `steps` and the `pull` of a `Split`."""
         joint = weights[self.joint]
         pull = self._radii @ np.abs(joint) - self._centres @ joint if len(joint) else 0.0
-        return self._steps @ weights, pull
+        return self._curved_steps @ weights[self._curved], pull
 
     def factors(self, crossed: Floats) -> Floats:
         """Return a row of ones, then the joint columns' factors, of `factor_features`."""
