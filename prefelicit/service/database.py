@@ -12,6 +12,12 @@ import sqlalchemy as sa
 DEFAULT_STORE = "sqlite:///prefelicit.db"
 PATIENCE = 2  # seconds to wait for a lock or a connection
 _FAULT_MEMORY = 30  # seconds for which a refused write is reported
+# By durability. A transaction that starts as a reader could not wait for SQLite's write lock.
+_SQLITE_BEGIN = {
+    True: ("PRAGMA synchronous=FULL", "BEGIN IMMEDIATE"),
+    False: ("PRAGMA synchronous=NORMAL", "BEGIN IMMEDIATE"),
+}
+_POSTGRES_BEGIN = {True: ("BEGIN",), False: ("BEGIN", "SET LOCAL synchronous_commit = off")}
 
 
 class StoreError(OSError):
@@ -55,12 +61,15 @@ class Database:
             raise _unavailable(error) from None
 
     @contextmanager
-    def writing(self) -> Iterator[sa.Connection]:
-        """Yield a transaction, which is on disk once the block has ended."""
+    def writing(self, *, durable: bool = True) -> Iterator[sa.Connection]:
+        """Yield a transaction, which is on disk once the block has ended.
+
+        One that is not `durable` does not wait for the disk, and a power cut may undo it whole.
+        """
         try:
             with self._turn(), self.reading() as connection:
-                # A transaction that starts as a reader could not wait for SQLite's write lock.
-                connection.exec_driver_sql("BEGIN IMMEDIATE" if self.path else "BEGIN")
+                for statement in (_SQLITE_BEGIN if self.path else _POSTGRES_BEGIN)[durable]:
+                    connection.exec_driver_sql(statement)
                 yield connection
                 connection.commit()
         except StoreError as error:
@@ -132,7 +141,7 @@ def _sqlite_engine(url: sa.URL) -> sa.Engine:
 
     @sa.event.listens_for(engine, "connect")
     def configure(connection: Any, _: Any) -> None:
-        for setting in ("journal_mode=WAL", "synchronous=FULL", "secure_delete=ON"):
+        for setting in ("journal_mode=WAL", "secure_delete=ON"):
             connection.execute(f"PRAGMA {setting}")
 
     return engine

@@ -15,6 +15,7 @@ from prefelicit.service.database import DEFAULT_STORE, Database, StoreError
 from prefelicit.service.schema import answers, users
 
 _PAGE = 5_000
+_LAST_REVISION = 2**63 - 1
 _PROBE_BYTES = 16_000
 
 
@@ -39,6 +40,17 @@ _RECORD = (
     .where(users.c.user_key == sa.bindparam("key"))
 )
 _ANSWERS = sa.select(_SLOT, _DATA).join_from(answers, schema.slots, answers.c.slot == _SLOT)
+# Each choice runs these, and building a statement takes longer than running it.
+_OWN_ANSWERS = _ANSWERS.where(
+    answers.c.user_key == sa.bindparam("key"),
+    answers.c.revision > sa.bindparam("after"),
+    answers.c.revision <= sa.bindparam("up_to"),
+).order_by(answers.c.revision)
+_CHANGE_USER = (
+    users.update()
+    .where(users.c.user_key == sa.bindparam("key"), users.c.revision == sa.bindparam("at"))
+    .returning(users.c.slot)
+)
 
 
 class Store:
@@ -114,10 +126,8 @@ class Store:
 
     def answers_of(self, user: str, after: int = 0, up_to: int | None = None) -> list[Answer]:
         """Return a user's answers in order: all, or those between two revisions."""
-        query = _ANSWERS.where(answers.c.user_key == text_key(user), answers.c.revision > after)
-        if up_to is not None:
-            query = query.where(answers.c.revision <= up_to)
-        rows = self._rows(query.order_by(answers.c.revision))
+        last = _LAST_REVISION if up_to is None else up_to
+        rows = self._rows(_OWN_ANSWERS, key=text_key(user), after=after, up_to=last)
         return [Answer(**json.loads(row.data)) for row in rows]
 
     def answers(self, study: str | None = None) -> Iterator[Answer]:
@@ -138,13 +148,12 @@ class Store:
 
     def keep_belief(self, user: str, revision: int, model: bytes, belief: bytes) -> None:
         """Cache what `model` believes at a revision, unless the user has changed since."""
-        unchanged = (users.c.user_key == text_key(user)) & (users.c.revision == revision)
-        change = users.update().where(unchanged)
-        with self.database.writing() as connection:
+        unchanged = {"key": text_key(user), "at": revision}
+        with self.database.writing(durable=False) as connection:
             marks = {"model": model, "learned": revision}
-            row = connection.execute(change.returning(users.c.slot), marks).first()
+            row = connection.execute(_CHANGE_USER, unchanged | marks).first()
             if row and (slot := slots.write(connection, belief, row.slot)) != row.slot:
-                connection.execute(change, {"slot": slot})
+                connection.execute(_CHANGE_USER, unchanged | {"slot": slot}).all()
 
     def check(self) -> None:
         """Raise unless the store can be read, and takes writes again if it lately refused one."""
@@ -158,9 +167,9 @@ class Store:
     def close(self) -> None:
         self.database.close()
 
-    def _rows(self, query: sa.Select) -> list[sa.Row]:
+    def _rows(self, query: sa.Select, **values: Any) -> list[sa.Row]:
         with self.database.reading() as connection:
-            return list(connection.execute(query))
+            return list(connection.execute(query, values))
 
     def _next_revision(self, connection: sa.Connection, user_key: bytes) -> int:
         return connection.execute(self._revise, {"user_key": user_key, "revision": 1}).scalar_one()

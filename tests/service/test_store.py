@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 import sqlalchemy as sa
 
-from prefelicit.service import schema
+from prefelicit.service import database, schema
 from prefelicit.service.answers import Answer, text_key
 from prefelicit.service.database import StoreError
 from prefelicit.service.store import ConflictError, Store
@@ -61,6 +61,18 @@ def test_racing_writers_store_each_id_once(open_store, store_url):
     assert (store.record("ann").revision, store.record("bob").revision) == (15, 0)
 
 
+def test_an_answer_waits_for_the_disk_and_a_cached_belief_does_not(open_store, store_url):
+    store, waits = open_store(store_url), []
+    setting = "PRAGMA synchronous" if store.database.path else "SHOW synchronous_commit"
+
+    @sa.event.listens_for(store.database.engine, "commit")
+    def note(connection):
+        waits.append(connection.exec_driver_sql(setting).scalar() in (2, "on"))
+
+    store.add(answer(1)), store.keep_belief("ann", 1, b"model", b"belief"), store.add(answer(2))
+    assert waits == [True, False, True]
+
+
 def test_a_belief_is_dropped_with_the_answers_behind_it(open_store, store_url):
     store = open_store(store_url)
     store.add(answer(1)), store.add(answer(2))
@@ -74,10 +86,9 @@ def test_a_belief_is_dropped_with_the_answers_behind_it(open_store, store_url):
     assert store.add(answer(2, chosen=1))
 
 
-def test_erasing_leaves_nothing_in_sqlites_files(open_store, tmp_path):
+def test_erasing_leaves_nothing_in_sqlites_files(open_store, tmp_path, monkeypatch):
     store, random = open_store(tmp_path / "answers.db"), np.random.default_rng(0)
-    quick = "PRAGMA synchronous=OFF"
-    sa.event.listen(store.database.engine, "checkout", lambda raw, *_: raw.execute(quick))
+    monkeypatch.setitem(database._SQLITE_BEGIN, True, database._SQLITE_BEGIN[False])  # for speed
     users = [f"<user {number}>" for number in range(80)]
     for number, size in enumerate(random.choice([2, 5, 30], 800)):
         user = users[random.integers(80)]
