@@ -66,13 +66,12 @@ class Graph:
 
     def distinct(self, weights: Floats) -> tuple["Graph", Floats]:
         """Return the graph with one edge for each pair that met, and each pair's total weight."""
-        ends = np.minimum(self.first, self.second), np.maximum(self.first, self.second)
-        pairs = sparse.coo_array((weights, ends), shape=(self.n_items,) * 2).tocsr().tocoo()
-        return Graph(pairs.row, pairs.col, self.groups), pairs.data
+        pairs, places = self._pairs
+        return pairs, np.bincount(places, weights).astype(float, copy=False)
 
     def laplacian_times(self, weights: Floats, columns: Floats) -> Floats:
-        edges = self.adjacency(weights)
-        degrees = np.add(*self.totals(weights))
+        pairs, weights = self.distinct(weights)
+        edges, degrees = pairs.adjacency(weights), np.add(*pairs.totals(weights))
         return degrees[:, None] * columns - edges @ columns - edges.T @ columns
 
     def dense_laplacian(self, weights: Floats, ridge: float) -> Floats:
@@ -121,6 +120,13 @@ class Graph:
         if cells > _BAND_CELLS or cells * width > _BAND_FLOPS_PER_EDGE * len(first):
             return None
         return order, np.minimum(first, second) * width + offsets, width
+
+    @cached_property
+    def _pairs(self) -> tuple["Graph", Ints]:
+        """The graph with one edge for each pair that met, and each edge's place in it."""
+        low, high = np.minimum(self.first, self.second), np.maximum(self.first, self.second)
+        keys, places = np.unique(low * np.int64(self.n_items) + high, return_inverse=True)
+        return Graph(*np.divmod(keys, self.n_items), self.groups), places
 
     @cached_property
     def _pattern(self) -> tuple[Ints, Ints]:

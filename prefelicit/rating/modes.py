@@ -78,6 +78,8 @@ class _Pencil:
     def iterate(self, most: int) -> tuple[Floats, Floats]:
         """Return about the slowest rates and modes, by subspace iteration."""
         rates, vectors = self._ritz(self._filter(self._random(most)))
+        # Conjugate gradients converge slowly on a graph that has slow modes.
+        self._graph.use_band = self._graph.band is not None
         laplacian = self._graph.solver(self._weights, self._ridge, 1e-2)
         for _ in range(_INVERSE_STEPS):
             if len(rates):

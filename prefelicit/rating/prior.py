@@ -161,7 +161,7 @@ def _learn_width(
     for _ in range(_MAX_ROUNDS):
         mode, (mean, shares, pull, extra), spread, determined = posterior_at(log_width)
         ridge, strengths = math.exp(-2 * log_width), mode.coef[:n]
-        information = 2 * (shares @ shares + ridge * pseudo_squares)
+        information = 2 * float(shares @ shares + ridge * pseudo_squares)
         gap = 0.5 * np.log(spread / determined)
         slope = information / (2 * determined)
         if last is not None and (last[1] - gap) / (log_width - last[0]) > 0:

@@ -22,7 +22,7 @@ _LIKE_RATES = 0.5  # the kernel's width, in log(rate)
 # but no more than would spread the strengths by the next figure, in logits.
 _DOUBT, _PLAUSIBLE_SPREAD = 10.0, 1.5
 _SIGNIFICANT = 3.0
-_BLOCK_PAIRS = 32_768
+_BLOCK_PAIRS = 1_024  # so that a block stays in the processor's cache
 
 
 def wide_trend(modes: SlowModes, unit: float) -> Floats:
@@ -31,13 +31,13 @@ def wide_trend(modes: SlowModes, unit: float) -> Floats:
     That holds a gap which rests on one result, and leaves a well-measured one free. `unit` is the
     size of a logit.
     """
-    pairs, vectors = modes.pairs, modes.vectors
-    precision = np.zeros((len(modes.rates),) * 2)
+    pairs, vectors = modes.pairs, np.ascontiguousarray(modes.vectors)
+    leverages = modes.counts.copy()
     for start in range(0, len(modes.counts), _BLOCK_PAIRS):
         rows = slice(start, start + _BLOCK_PAIRS)
         margins = vectors[pairs.first[rows]] - vectors[pairs.second[rows]]
-        leverages = modes.counts[rows] * np.vecdot(margins, margins)
-        precision += (margins.T * leverages) @ margins
+        leverages[rows] *= np.vecdot(margins, margins)
+    precision = vectors.T @ pairs.laplacian_times(leverages, vectors)
     # The symmetric root keeps each column closest to its own mode.
     values, axes = np.linalg.eigh(precision)
     values = np.maximum(values, 1e-14 * values[-1])
