@@ -41,13 +41,14 @@ class HeldOutTest:
     best : the position of the chosen candidate.
     figures : its figures and the baseline's, by who was held out.
     searched : each candidate's figures, if there were several.
-    chances : the probability that each held-out winner was given, by who was held out.
+    chances : the probability that each held-out winner was given, by who was held out. Its index
+        is the position in the log's comparisons.
     """
 
     best: int = 0
     figures: pd.DataFrame = field(default_factory=lambda: pd.DataFrame(columns=COLUMNS))
     searched: list[dict[str, float]] = field(default_factory=list)
-    chances: dict[str, Floats] = field(default_factory=dict)
+    chances: dict[str, pd.Series] = field(default_factory=dict)
 
 
 def cross_test(
@@ -86,7 +87,7 @@ def cross_test(
 
 def _score(
     models: Sequence[tuple[Any, TrainingLog]], folds: list[Fold], run: Runner
-) -> dict[str, tuple[Floats, Floats, list[Floats]]]:
+) -> dict[str, tuple[Floats, Floats, list[pd.Series]]]:
     """Fit each model, of which the baseline is the last, on each fold.
 
     Returns
@@ -105,13 +106,15 @@ def _score(
     for kind, who in enumerate(kinds):
         totals, weights = np.array(sums)[by_model, kind].transpose(2, 0, 1, 3)
         weights = weights[0].sum(axis=0)
-        given = [np.concatenate([chances[task][kind] for task in own]) for own in by_model]
+        given = [pd.concat([chances[task][kind] for task in own]) for own in by_model]
         # Ties have no top pick, so some figures may have nothing to average.
         scored[who] = totals, np.where(weights > 0, weights, np.nan), given
     return scored
 
 
-def _score_fold(model: Any, log: TrainingLog, fold: Fold) -> tuple[Floats, list[Floats], list[str]]:
+def _score_fold(
+    model: Any, log: TrainingLog, fold: Fold
+) -> tuple[Floats, list[pd.Series], list[str]]:
     """Return each test's (2, figures) totals and weights, its winners' chances, and warnings."""
     train = log.comparisons.take(fold.train)
     X = train.options if model.user or not log.user else train.options.drop(columns=log.user)
@@ -124,7 +127,8 @@ def _score_fold(model: Any, log: TrainingLog, fold: Fold) -> tuple[Floats, list[
     tables = np.array([each[[*FIGURES.values()]] for each in (scores.totals(), scores.weights)])
     decided = rows[log.comparisons.grades[rows] != 0]
     sums = [tables[:, np.isin(scores.pairs, test)].sum(axis=1) for test in fold.tests.values()]
-    chances = [scores.chances[np.isin(decided, test)] for test in fold.tests.values()]
+    given = pd.Series(scores.chances, decided)
+    chances = [given[np.isin(decided, test)] for test in fold.tests.values()]
     # The fit on all the rows names the faulty columns.
     notes = [str(each.message) for each in caught if each.category is not ColumnWarning]
     return np.array(sums), chances, notes

@@ -5,6 +5,7 @@ from prefelicit.experiment.training.steps import Training
 from prefelicit.reports.page import Page
 from prefelicit.reports.preference import draw_calibration
 from prefelicit.reports.preference_page import TITLE, explain
+from prefelicit.tables.comparisons import Comparisons
 
 
 def training_report(training: Training) -> Page:
@@ -29,7 +30,7 @@ def training_report(training: Training) -> Page:
         log.comparisons.options,
         log.feature(config.price, "price") if config.price else None,
     )
-    _held_out(page, test)
+    _held_out(page, test, log.comparisons)
     page.section("How the columns were read")
     page.table(log.account.set_index("column"))
     settings = training.settings.model_dump(exclude_none=True).items()
@@ -37,7 +38,7 @@ def training_report(training: Training) -> Page:
     return page
 
 
-def _held_out(page: Page, test: HeldOutTest) -> None:
+def _held_out(page: Page, test: HeldOutTest, data: Comparisons) -> None:
     page.section("How well it predicts")
     if test.figures.empty:
         page.note("No comparisons were held out, so this model is untested.")
@@ -56,7 +57,7 @@ def _held_out(page: Page, test: HeldOutTest) -> None:
     page.table(figures.drop(columns=["wrong", "log_loss", "pairs"]))
     if chances := {name: each for name, each in test.chances.items() if len(each)}:
         page.figure(
-            lambda ax: draw_calibration(chances, ax=ax),
+            lambda ax: draw_calibration(chances, ax=ax, data=data),
             "Calibration on held-out comparisons. On the dashed line, the model is as sure as it "
             "should be; below it, too sure.",
         )
