@@ -14,23 +14,27 @@ from prefelicit.core.arrays import Floats, Ints
 from prefelicit.core.groups import Groups, run_numbers
 from prefelicit.core.pairs import EncodedPairs, fingerprints
 from prefelicit.preference.equal_options import DistinctRows
-from prefelicit.tables.queries import combine_codes
+from prefelicit.tables.queries import combine_codes, dense_ranks
 
 _MOSTLY, _LEAST_RECURRING = 0.9, 1 / 3
 _LEAST_TRANSITIVE, _MOST_CYCLIC = 0.6, 0.005
 _MOST_COPIES = 1_000
 
 
-def in_choices(data: EncodedPairs) -> EncodedPairs:
+def in_choices(data: EncodedPairs, *, overwrite: bool = False) -> EncodedPairs:
     """Return the rows in a canonical order, with `choices` if any has more than two options.
 
     Ties and graded wins are answers about single pairs, and are never grouped.
+    `overwrite` lets the result take the memory of `data`, which may then not be used again.
     """
     found = _find_choices(data) if (np.abs(data.levels) == 1).all() else None
     if found is None:
         return data.canonical()
     rows, weights, choices = found
-    a, b = (np.empty((len(data.a), len(rows))) for _ in range(2))
+    if overwrite and len(rows) <= len(data):
+        a, b = data.a[:, : len(rows)], data.b[:, : len(rows)]
+    else:
+        a, b = (np.empty((len(data.a), len(rows))) for _ in range(2))
     a_won = data.levels[rows] > 0
     # One variable at a time, since whole copies would set the peak memory of a large fit.
     for index, (own_a, own_b) in enumerate(zip(data.a, data.b, strict=True)):
@@ -75,13 +79,17 @@ def _distinct_rows(
     pairs = combine_codes(choices, losers)
     firsts = np.unique(pairs, return_index=True)[1]
     choices, counts = choices[firsts], np.bincount(pairs, data.counts).astype(float)
+    del pairs
     query_weights = np.full(len(firsts), np.nan)
     if data.queries is not None:
-        rows = DistinctRows(data.queries[firsts], winners[firsts], losers[firsts], counts)
-        query_weights = rows.query_weights()
-        kept, twins, counts = rows.split_equal_winners(query_weights)
-        firsts, query_weights = firsts[kept], query_weights[kept]
-        choices = combine_codes(choices[kept], twins)
+        # Only repeated rows and equal options leave a doubt about weights and winners.
+        if (counts != 1).any() or (winners == losers).any():
+            rows = DistinctRows(data.queries[firsts], winners[firsts], losers[firsts], counts)
+            query_weights = rows.query_weights()
+            kept, twins, counts = rows.split_equal_winners(query_weights)
+            del rows
+            firsts, query_weights = firsts[kept], query_weights[kept]
+            choices = combine_codes(choices[kept], twins)
         worsts = choices.max() + 1 + combine_codes(data.queries[firsts], losers[firsts])
         # A row between two options with equal features says nothing of which was the worst.
         alone = (np.bincount(choices)[choices] == 1) & (winners != losers)[firsts]
@@ -91,7 +99,7 @@ def _distinct_rows(
 
 def option_codes(first_keys: Floats, second_keys: Floats, users: Ints | None) -> Ints:
     """Return shape (2, n): a number for each distinct option of each user."""
-    codes: Ints = np.unique(np.r_[first_keys, second_keys], return_inverse=True)[1]
+    codes = dense_ranks(np.concatenate([first_keys, second_keys]))
     return (codes if users is None else combine_codes(codes, np.tile(users, 2))).reshape(2, -1)
 
 

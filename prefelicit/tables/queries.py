@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from prefelicit.core.arrays import Ints
-from prefelicit.core.groups import run_numbers
+from prefelicit.core.groups import run_numbers, run_starts
 from prefelicit.tables.errors import InputError, Position, Setting
 from prefelicit.tables.headers import missing_columns
 from prefelicit.tables.ids import encode_ids, read_ids
@@ -48,10 +48,23 @@ def combine_codes(major: Ints, minor: Ints) -> Ints:
         return run_numbers(keys)
     keys -= keys.min()
     if (size := int(keys.max()) + 1) > _MOST_KEYS_A_ROW * len(keys):
-        return np.unique(keys, return_inverse=True)[1]
+        return dense_ranks(keys)
     occurs = np.zeros(size, dtype=bool)
     occurs[keys] = True
     return np.cumsum(occurs)[keys] - 1
+
+
+def dense_ranks(keys: np.ndarray) -> Ints:
+    """Return the inverse of `np.unique`, in half of its memory.
+
+    >>> dense_ranks(np.array([7.5, 2, 7.5]))
+    array([1, 0, 1])
+    """
+    order = np.argsort(keys)
+    numbers = run_starts(keys[order]).cumsum(dtype=np.min_scalar_type(len(keys)))
+    ranks = np.empty_like(order)
+    ranks[order] = numbers - 1
+    return ranks
 
 
 def read_queries(options: pd.DataFrame, query: str) -> Ints:
