@@ -133,7 +133,7 @@ def has_far_values(variables: Sequence[Variable], encoded: Floats) -> bool:
 
 def _beyond_range(variables: Sequence[Variable], encoded: Floats) -> list[int]:
     """Return the numbers that leave their training range."""
-    beyond = ((encoded < 0) | (encoded > 1)).any(axis=1).nonzero()[0].tolist()
+    beyond = np.flatnonzero(((encoded < 0) | (encoded > 1)).any(axis=1)).tolist()
     return [at for at in beyond if not (variables[at].levels or variables[at].is_constant)]
 
 

@@ -15,4 +15,10 @@ class Judged(NamedTuple):
     curves: Floats  # (n, monotonic features): see `Monotone.curves`
 
     def take(self, rows: Ints | slice) -> "Judged":
-        return self._make(field[rows] for field in self)
+        return Judged(
+            self.options[rows],
+            self.users[rows],
+            self.utility[rows],
+            self.features[rows],
+            self.curves[rows],
+        )

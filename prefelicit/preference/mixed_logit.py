@@ -25,7 +25,7 @@ def mixed_probabilities(
     def average(block: tuple[Ints, type]) -> None:
         rows, precision = block
         roots = people.roots(judged.users[rows[:, 0]], judged.features[rows]).reshape(rows.size, -1)
-        draws = normal_draws(roots.shape[1], _N_DRAWS).astype(precision, copy=False)
+        draws: Floats = normal_draws(roots.shape[1], _N_DRAWS).astype(precision, copy=False)
         if monotone is None:
             drawn = drawn_values(judged.utility[rows.ravel()], roots, draws)
         else:

@@ -77,10 +77,11 @@ def _scaled(utility: Floats, curves: Floats, roots: Floats, is_real: Mask, draws
     weighted = parts.mT * weights
     gram = weighted @ parts + _RIDGE * np.eye(parts.shape[2])
     loadings = np.concatenate([np.linalg.solve(gram, weighted), shares], axis=1) @ roots
-    drawn = loadings.astype(draws.dtype) @ draws
-    changes, shared = drawn[:, :-1], drawn[:, -1:]
-    changes.clip(-_LARGEST_CHANGE, _LARGEST_CHANGE, out=changes)
-    utilities = parts.astype(draws.dtype) @ changes
-    utilities += shared
+    # One product for all the sets, with the scales in front, where a clip is quickest.
+    loadings = loadings.transpose(1, 0, 2).astype(draws.dtype, order="C")
+    drawn = (loadings.reshape(-1, len(draws)) @ draws).reshape(*loadings.shape[:2], -1)
+    drawn[:-1].clip(-_LARGEST_CHANGE, _LARGEST_CHANGE, out=drawn[:-1])
+    terms = np.concatenate([parts, np.ones((*utility.shape, 1))], axis=2, dtype=draws.dtype)
+    utilities = terms @ drawn.transpose(1, 0, 2)
     utilities += utility.astype(draws.dtype)[..., None]
     return utilities
