@@ -19,6 +19,7 @@ from prefelicit.tables.errors import InputError, Row
 
 DELIMITERS = "\t;,|"  # in a tie the comma loses, as it is also a decimal mark
 _BATCH_ROWS = 500  # as Python lists; many more would set off the garbage collector
+_BATCHES_A_CHUNK = 64
 _FENCE = ["```"]
 _QUOTED = rb'"[^"]*"'
 _GAP = "<na>"
@@ -38,17 +39,14 @@ def read_delimited(data: bytes, header_row: int | None) -> Cells:
     is_quoted = all(line.startswith(b'"') for line in lines[:SAMPLE_ROWS])
     if (is_quoted or delimiter != ",") and _has_row_names(names, sample[header.start :]):
         names = ["", *names]
-    kind = pa.large_list(pa.large_string())
-    body = pa.concat_arrays([pa.array(each, kind) for each in _batches(lines, delimiter)])
-    del lines
-    columns, lengths, overfull = _transpose(body[header.start :], len(names))
-    del body
+    columns, lengths, is_overfull = _read_columns(lines, delimiter, header.start, len(names))
+    overfull = np.flatnonzero(is_overfull)
     rows = np.arange(len(lengths)) + header.start + 1
     cells = gather(names, columns, rows, header.row)
     cells.delimiter = delimiter
     if has_bare_gaps:
         cells.blank(cells.columns, [_GAP])
-    if overfull:
+    if len(overfull):
         error = too_many_cells(int(rows[overfull[0]]), lengths[overfull[0]], header.row, len(names))
         cells.shifts.insert(0, Shift(rows[overfull], error))
     ends_in_row = (
@@ -168,12 +166,21 @@ def _check_quotes(lines: list[bytes], delimiter: str, number: int) -> None:
         ) from None
 
 
-def _transpose(rows: pa.Array, width: int) -> tuple[list[pa.ChunkedArray], np.ndarray, list[int]]:
-    """Return `width` columns of text, each row's number of cells, and the rows with more values."""
+def _read_columns(
+    lines: list[bytes], delimiter: str, start: int, width: int
+) -> tuple[list[pa.ChunkedArray], np.ndarray, np.ndarray]:
+    """Return `width` columns of text, each row's number of cells, and which have more values."""
+    batches = (pa.array(each, pa.list_(pa.string())) for each in _batches(lines, delimiter))
+    chunks = []
+    while group := list(islice(batches, _BATCHES_A_CHUNK)):
+        chunks.append(_transpose(pa.concat_arrays(group), width))
+    joined = [pa.chunked_array(parts)[start:] for parts in zip(*chunks, strict=True)]
+    *columns, lengths, is_overfull = joined
+    return columns, lengths.to_numpy(), is_overfull.to_numpy()
+
+
+def _transpose(rows: pa.Array, width: int) -> list[pa.Array]:
     starts, lengths = rows.offsets.to_numpy()[:-1], np.diff(rows.offsets)
     places = (pa.array(starts + place, mask=lengths <= place) for place in range(width))
-    columns = [pa.chunked_array([rows.values.take(each).cast(pa.string())]) for each in places]
-    long = np.flatnonzero(lengths > width)
-    beyond = pc.list_slice(rows.take(long), width).cast(pa.list_(pa.string()))
-    is_filled = pc.not_equal(pc.utf8_trim(pc.binary_join(beyond, ""), BLANKS), "")
-    return columns, lengths, long[np.asarray(is_filled)].tolist()
+    beyond = pc.utf8_trim(pc.binary_join(pc.list_slice(rows, width), ""), BLANKS)
+    return [*map(rows.values.take, places), pa.array(lengths), pc.not_equal(beyond, "")]

@@ -119,6 +119,8 @@ def read_table(
         raise error.prefixed(f"{path}: " if is_path else "") from None
     if row_numbers:
         table.index = pd.Index(cells.rows, name="row")
+    del cells, columns
+    pa.default_memory_pool().release_unused()  # or Arrow keeps several times the file's size
     return table
 
 
