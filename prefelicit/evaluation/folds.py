@@ -18,6 +18,7 @@ ENOUGH_HELD_OUT = 20_000
 
 _KNOWN = "known users"
 _USUAL_FOLDS, _SHARED_FOLDS = 5, 3
+_AMPLE = 3  # times enough
 
 
 @dataclass(frozen=True)
@@ -86,11 +87,18 @@ def _shared_folds(users: Ints, queries: Ints, kinds: list[str]) -> list[Fold]:
     folds, counts = [], np.zeros(len(kinds), dtype=int)
     for number in range(_SHARED_FOLDS):
         train = np.flatnonzero((new != number) & (known != number))
-        tests = {who: np.flatnonzero((known if who == _KNOWN else new) == number) for who in kinds}
         if len(train) < len(users) and counts.min() < ENOUGH_HELD_OUT:
+            held = {who: (known if who == _KNOWN else new) == number for who in kinds}
+            tests = {who: _thinned(np.flatnonzero(rows), turns) for who, rows in held.items()}
             folds.append(Fold(train, tests))
             counts += [len(test) for test in tests.values()]
     return folds
+
+
+def _thinned(rows: Ints, queries: Ints) -> Ints:
+    """Keep evenly spread queries of a huge test, whose scoring would cost more than its fit."""
+    stride = max(len(rows) // (_AMPLE * ENOUGH_HELD_OUT), 1)
+    return rows[ordered_codes(queries[rows]) % stride == 0]
 
 
 def _latest_folds(data: Comparisons, held_out: str, n_folds: int, n_periods: int) -> list[Fold]:

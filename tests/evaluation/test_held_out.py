@@ -62,6 +62,8 @@ def test_a_large_table_is_tested_on_fewer_folds(monkeypatch):
     assert held_out_test(held_out="known").test.figures["pairs"].tolist() == [80, 80]
     monkeypatch.setattr(folds, "ENOUGH_HELD_OUT", 20)
     assert held_out_test(folds=None).test.figures["pairs"].tolist()[::2] == [30, 96]
+    monkeypatch.setattr(folds, "ENOUGH_HELD_OUT", 8)
+    assert held_out_test(folds=None).test.figures["pairs"].tolist()[::2] == [30, 24]
 
 
 @pytest.mark.parametrize("who", ["both", "known", "new"])
@@ -83,7 +85,7 @@ def test_default_folds_test_only_what_their_fit_has_not_seen(sizes, who):
 
 
 def test_one_fit_gives_the_figures_of_known_and_of_new_users(monkeypatch):
-    monkeypatch.setattr(folds, "ENOUGH_HELD_OUT", 1)
+    monkeypatch.setattr(folds, "ENOUGH_HELD_OUT", 20)
     training = held_out_test(folds=None)
     data, result = training.log.comparisons, training.test
     ((fold,),) = folds.plan_folds(data, "both", None, is_search=False)
