@@ -25,8 +25,9 @@ def refuse_stray_codes(grades: Floats, rows: Ints | None = None, column: Hashabl
     """
     if rows is None:
         rows, grades = pd.factorize(grades, use_na_sentinel=False, size_hint=64)
-    totals = pd.Series(np.bincount(rows, minlength=len(grades))).groupby(grades).sum()
-    values, counts = totals.index.to_numpy(), totals.to_numpy()
+    values, places = np.unique(grades, return_inverse=True)
+    counts = np.bincount(places, np.bincount(rows, minlength=len(grades))).astype(int)
+    values, counts = values[~np.isnan(values)], counts[~np.isnan(values)]
     strays = _far_out(values, counts)
     if not strays.any():
         strays = (values < 0) & _are_lopsided(values, counts)
