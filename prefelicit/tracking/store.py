@@ -81,7 +81,8 @@ def connect(uri: str) -> Any:
             if not database.exists():
                 with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
                     draft = Path(folder, "mlflow.db")
-                    mlflow.MlflowClient(_sqlite_uri(draft))
+                    with _without_flushes(draft):
+                        mlflow.MlflowClient(_sqlite_uri(draft))
                     with atomic_write(database) as file:
                         file.write(draft.read_bytes())
     if re.match("sqlite|postgresql|mysql|mssql", uri):
@@ -90,6 +91,22 @@ def connect(uri: str) -> Any:
     if database:
         follow_move(database)
     return client
+
+
+@contextmanager
+def _without_flushes(draft: Path) -> Iterator[None]:
+    """Spare the migrations of a temporary file their many waits for the disk."""
+    from sqlalchemy import Engine, event
+
+    def relax(connection: Any) -> None:
+        if connection.engine.url.database == draft.as_posix():
+            connection.connection.execute("PRAGMA synchronous=OFF")
+
+    event.listen(Engine, "engine_connect", relax)
+    try:
+        yield
+    finally:
+        event.remove(Engine, "engine_connect", relax)
 
 
 def _try_database(uri: str) -> None:

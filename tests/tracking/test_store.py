@@ -4,9 +4,10 @@ import shutil
 from pathlib import Path
 
 import pytest
+import sqlalchemy as sa
 
 from prefelicit.tracking import TrackingError, start_run
-from prefelicit.tracking.store import connect
+from prefelicit.tracking.store import _without_flushes, connect
 
 
 @pytest.fixture(scope="module")
@@ -29,6 +30,17 @@ def project(empty_store, tmp_path, monkeypatch):
         return folder
 
     return enter
+
+
+def test_only_the_draft_of_a_store_skips_the_disk(tmp_path):
+    def flushes(name):
+        engine = sa.create_engine(f"sqlite:///{tmp_path / name}", poolclass=sa.NullPool)
+        with engine.connect() as connection:
+            return bool(connection.exec_driver_sql("PRAGMA synchronous").scalar())
+
+    with _without_flushes(tmp_path / "draft"):
+        assert (flushes("draft"), flushes("other")) == (False, True)
+    assert flushes("draft")
 
 
 def log_note(experiment=None):
