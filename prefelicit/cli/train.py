@@ -65,7 +65,7 @@ def _directions(ctx: click.Context, option: click.Parameter, values: tuple[str, 
     help="More of it is always worse (-1) or better (1); or none.  [default: auto]",
 )
 @click.option("--held-out", metavar="WHO", help="Test on new users, known users, both or none.")
-@click.option("--folds", type=int, help="Cross-validate in full, in place of three quick fits.")
+@click.option("--folds", type=int, help="Cross-validate in full, in place of the quick test.")
 @click.option("--seed", type=int, help="The model's random state.  [default: 0]")
 @click.option("--n-jobs", type=int, help="Processes for folds and grids; -1 is one a core.")
 @click.option("--scheduler", metavar="ADDRESS", help="Run folds and grids on this Dask cluster.")

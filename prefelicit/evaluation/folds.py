@@ -18,6 +18,7 @@ ENOUGH_HELD_OUT = 20_000
 
 _KNOWN = "known users"
 _USUAL_FOLDS, _SHARED_FOLDS = 5, 3
+_SHARE_FOR_LAST_FOLD = 0.1  # of enough: a third fit pays only where the figures are still rough
 _AMPLE = 3  # times enough
 
 
@@ -71,7 +72,7 @@ def _kinds(n_users: int, n_queries: int, held_out: str, user: Hashable) -> dict[
 def _shared_folds(users: Ints, queries: Ints, kinds: list[str]) -> list[Fold]:
     """Hold out a third of the users, and a fifth of the other users' queries, in each fold.
 
-    So every user is new once, and a known user keeps most of their history.
+    So a known user keeps most of their history, and in a small log every user is new once.
     """
     turns = combine_codes(users, queries)
     history = np.bincount(users[np.unique(turns, return_index=True)[1]])
@@ -87,7 +88,8 @@ def _shared_folds(users: Ints, queries: Ints, kinds: list[str]) -> list[Fold]:
     folds, counts = [], np.zeros(len(kinds), dtype=int)
     for number in range(_SHARED_FOLDS):
         train = np.flatnonzero((new != number) & (known != number))
-        if len(train) < len(users) and counts.min() < ENOUGH_HELD_OUT:
+        wanted = ENOUGH_HELD_OUT * (1 if len(folds) < 2 else _SHARE_FOR_LAST_FOLD)
+        if len(train) < len(users) and counts.min() < wanted:
             held = {who: (known if who == _KNOWN else new) == number for who in kinds}
             tests = {who: _thinned(np.flatnonzero(rows), turns) for who, rows in held.items()}
             folds.append(Fold(train, tests))

@@ -62,6 +62,8 @@ def test_a_large_table_is_tested_on_fewer_folds(monkeypatch):
     assert held_out_test(held_out="known").test.figures["pairs"].tolist() == [80, 80]
     monkeypatch.setattr(folds, "ENOUGH_HELD_OUT", 20)
     assert held_out_test(folds=None).test.figures["pairs"].tolist()[::2] == [30, 96]
+    monkeypatch.setattr(folds, "ENOUGH_HELD_OUT", 200)
+    assert held_out_test(folds=None, held_out="new").test.figures["pairs"][0] == 168
     monkeypatch.setattr(folds, "ENOUGH_HELD_OUT", 8)
     assert held_out_test(folds=None).test.figures["pairs"].tolist()[::2] == [30, 24]
 
