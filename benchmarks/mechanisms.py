@@ -6,7 +6,7 @@ from prefelicit.bases.adaptive import axes, refinement, search
 from prefelicit.bases.adaptive.column_proposals import ColumnProposals
 from prefelicit.bases.adaptive.shape_proposals import ShapeProposals
 from prefelicit.bases.tuning import Tuner
-from prefelicit.preference import logistic
+from prefelicit.preference.steps import Steps
 
 
 def _nothing(*arguments):
@@ -31,7 +31,7 @@ _SWITCHES = {
     "warped axes": (axes, "_best_warp", lambda values, weights: (0.0, axes._UNWARPED)),
     "pooling rejected candidates": (Tuner, "count_rejected", _nothing),
     "context waits for tastes": (search.BasisSearch, "_waiting_context", lambda self: set()),
-    "refit for strangers": (logistic._Steps, "refit_for_strangers", _population_fit),
+    "refit for strangers": (Steps, "refit_for_strangers", _population_fit),
 }
 MECHANISMS = list(_SWITCHES)
 

@@ -3,16 +3,18 @@
 import numpy as np
 
 from prefelicit.bases.protocol import Basis
-from prefelicit.core.arrays import Floats
+from prefelicit.core.arrays import Floats, Singles
 from prefelicit.core.blocks import BlockDesign
 from prefelicit.core.fits import PersonalFit, PooledFit
 from prefelicit.core.pairs import EncodedPairs
+from prefelicit.core.tastes import Tastes
 from prefelicit.tables.encoding import Variable
 
 _MAX_DIRECTIONS = 14
 _MAX_PLAIN = 11
 _MAX_TRIED = 60
 _LEAST_CURVE = 0.05  # logits
+_UNSEEN_SHARE, _NEW_SHARE = 0.02, 0.1
 
 
 def with_tastes(
@@ -21,7 +23,18 @@ def with_tastes(
     """Return a solved fit with personal tastes added along some (d, n) features."""
     assert data.users is not None
     spread = default_spread(len(features)) if spread is None else spread
-    return PersonalFit(pooled, np.ascontiguousarray(features.T), data.users, spread)
+    return PersonalFit(pooled, features.T, data.users, spread)
+
+
+def carried_spread(tastes: Tastes, features: Singles) -> Floats:
+    """Return the spread along other (d, n) features that moves the same rows' margins alike."""
+    features = features.astype(float)
+    ridge = _UNSEEN_SHARE * features.shape[1]
+    inverse = np.linalg.inv(features @ features.T + ridge * np.eye(len(features)))
+    mapping, unseen = inverse @ (features @ tastes.features), ridge * inverse
+    spread = mapping @ tastes.spread @ mapping.T + _NEW_SHARE * default_spread(len(features))
+    # A mixture of the features that moves no margin starts as wide as its parts.
+    return spread + unseen * np.diagonal(spread) @ unseen
 
 
 def default_spread(width: int) -> Floats:
@@ -31,8 +44,8 @@ def default_spread(width: int) -> Floats:
 
 def taste_directions(
     basis: Basis, variables: list[Variable], design: BlockDesign, coef: Floats, counts: Floats
-) -> tuple[Floats, Floats]:
-    """Return (d, k) directions in coefficient space, and their (d, n) margins, each of unit size.
+) -> Floats:
+    """Return (d, k) directions in coefficient space, whose margins each have unit size.
 
     A user may weigh differently the whole utility (being more or less decisive), each feature's
     plain effect, and the bend in each feature's curve. Past a limit, the largest are kept.
@@ -57,5 +70,4 @@ def taste_directions(
     chosen += [k for k in largest if sizes[k] > _LEAST_CURVE][: _MAX_DIRECTIONS - len(chosen)]
     chosen = [k for k in chosen if sizes[k] > 1e-9] or chosen[:1]
     scales = 1 / np.maximum(sizes[chosen, None], 1e-9)
-    directions = directions[chosen] * scales
-    return directions, design.margins(directions)
+    return directions[chosen] * scales

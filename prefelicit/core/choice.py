@@ -20,6 +20,7 @@ from prefelicit.core.threads import map_blocks
 
 _MARGINAL_DRAWS = 128
 _LEAST_SHARPNESS = 0.02
+_SAFE_EXPONENT = 500.0
 
 
 class ChoiceLikelihood:
@@ -36,16 +37,20 @@ class ChoiceLikelihood:
     def __init__(self, choices: Ints, weights: Floats | None = None) -> None:
         self.choices, self.n_rows = Groups(choices), len(choices)
         self.weights = np.ones(self.n_rows) if weights is None else weights
+        self.choice_weights = self.weights[self.choices.starts]
 
     def initial_thresholds(self) -> Floats:
         return np.empty(0)
 
     def evaluate(self, margins: Floats, thresholds: Floats) -> Terms:
         choices, codes = self.choices, self.choices.codes
-        largest = np.maximum(choices.max(-margins), 0)
-        odds = np.exp(-margins - largest[codes])
+        largest: Floats | float = 0.0
+        if margins.min(initial=0) < -_SAFE_EXPONENT:
+            largest = np.maximum(choices.max(-margins), 0)
+            margins = margins + largest[codes]
+        odds = np.exp(-margins)
         totals = np.exp(-largest) + choices.sum(odds)
-        return self._terms(largest + np.log(totals), odds / totals[codes], np.ones(len(totals)))
+        return self._terms(largest + np.log(totals), odds / totals[codes], self.weights)
 
     def marginal(self, roots: Floats) -> "ChoiceLikelihood":
         """Return the likelihood averaged over margins that vary by (n, d) roots @ N(0, I)."""
@@ -58,13 +63,13 @@ class ChoiceLikelihood:
             rows, choices = block
             return _average(margins[rows], roots[rows], choices, n_draws, tilted)
 
-        blocks = map_blocks(average, list(self.choices.blocks(BLOCK_CELLS // n_draws)))
+        blocks = map_blocks(average, self.choices.blocks(BLOCK_CELLS // n_draws))
         return Averages(*(np.concatenate(part, dtype=float) for part in zip(*blocks, strict=True)))
 
-    def _terms(self, losses: Floats, shares: Floats, sharpness: Floats) -> Terms:
-        weights = self.weights * sharpness[self.choices.codes]
+    def _terms(self, losses: Floats, shares: Floats, weights: Floats) -> Terms:
+        """The rows' `weights` are those of the Hessian."""
         coupling = Coupling(self.choices.codes, shares[:, None], np.sqrt(weights))
-        loss = float(self.weights[self.choices.starts] @ losses)
+        loss = float(self.choice_weights @ losses)
         return Terms(loss, -self.weights * shares, weights * shares, (coupling,))
 
 
@@ -84,26 +89,27 @@ class _MarginalChoices(ChoiceLikelihood):
 
     def evaluate(self, margins: Floats, thresholds: Floats) -> Terms:
         averages = self.simulate(margins, self._roots, _MARGINAL_DRAWS, tilted=True)
-        return self._terms(averages.losses, averages.shares, averages.sharpness)
+        weights = self.weights * averages.sharpness[self.choices.codes]
+        return self._terms(averages.losses, averages.shares, weights)
 
 
 def _average(
     margins: Floats, roots: Floats, choices: Groups, n_draws: int, tilted: bool
 ) -> tuple[Floats, Floats, Floats]:
     passed = drawn_odds(-margins, roots, n_draws)
-    chosen = 1 / (1 + choices.sum(passed))
-    passed *= chosen[choices.codes]
-    probability = chosen.mean(axis=1, dtype=float)
+    chosen = np.reciprocal(1 + choices.sum(passed))
+    passed *= chosen.take(choices.codes, axis=0)
+    even = np.full(chosen.shape[1], 1 / chosen.shape[1], np.float32)  # products beat short sums
+    probability = chosen @ even
+    weighted_passed, weighted_chosen = passed, chosen
     if tilted:
-        weights = chosen / chosen.sum(axis=1, keepdims=True)
-        weighted = passed * weights[choices.codes]
-    else:
-        weights, weighted = np.float32(1 / chosen.shape[1]), passed / np.float32(chosen.shape[1])
-    shares, own = weighted.sum(axis=1), (chosen * weights).sum(axis=1)
+        tilt = chosen / probability[:, None]
+        weighted_passed, weighted_chosen = passed * tilt.take(choices.codes, axis=0), chosen * tilt
+    shares, own = weighted_passed @ even, weighted_chosen @ even
     # Traces over all the options of a choice, the chosen one included.
     at_mean = choices.sum(shares * (1 - shares)) + own * choices.sum(shares)
-    variance = choices.sum(np.vecdot(weighted, passed) - shares**2)
-    variance += (weights * (chosen - own[:, None]) ** 2).sum(axis=1)
+    variance = choices.sum((weighted_passed * passed) @ even - shares**2)
+    variance += np.maximum((weighted_chosen * chosen) @ even - own**2, 0)
     # The Hessian of a log-average also loses the variance of the slope.
-    sharpness = 1 - (1 + tilted) * variance / (at_mean + 1e-6)
+    sharpness = 1 - (1 + tilted) * variance / (at_mean + 1e-5)
     return -np.log(probability), shares, sharpness.clip(_LEAST_SHARPNESS, 1)

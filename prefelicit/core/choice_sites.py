@@ -25,7 +25,7 @@ class ChoiceSites(Sites):
     def __init__(self, likelihood: ChoiceLikelihood) -> None:
         super().__init__(likelihood.n_rows, likelihood.weights)
         self.likelihood, self._choices = likelihood, likelihood.choices
-        self._weights = likelihood.weights[self._choices.starts]
+        self._weights = likelihood.choice_weights
         self._totals = _LEAST_TOTAL * self._weights
         self._last_change, self._step_sizes = (
             np.zeros(likelihood.n_rows),
@@ -36,9 +36,15 @@ class ChoiceSites(Sites):
         self._totals = self._weights
         super().start_from(terms, margins)
 
+    def rescale(self, factor: float) -> None:
+        self._totals = self._totals / factor**2
+        super().rescale(factor)
+
     def centred(self, values: Floats) -> Floats:
-        shares = self.precision / self._totals[self._choices.codes]
-        return values - self._choices.sum((values.T * shares).T)[self._choices.codes]
+        codes = self._choices.codes
+        shares = (self.precision / self._totals[codes]).astype(values.dtype, copy=False)
+        means = self._choices.sum(values, shares).take(codes, axis=0)
+        return np.subtract(values, means, out=means)
 
     def couplings(self) -> tuple[Coupling, ...]:
         codes = self._choices.codes

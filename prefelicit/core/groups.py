@@ -8,6 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from prefelicit.core.arrays import Floats, Ints, Mask
+from prefelicit.core.threads import row_blocks
+
+_FEW_CELLS = 2_000
 
 
 class Groups:
@@ -16,29 +19,36 @@ class Groups:
     def __init__(self, codes: Ints) -> None:
         self.codes = codes
         self.starts = np.flatnonzero(run_starts(codes))
+        self._blocks: dict[int, list[tuple[slice, Groups]]] = {}
 
     def __len__(self) -> int:
         return len(self.starts)
 
-    def sum(self, values: Floats) -> Floats:
-        """Add up each group's rows, for values of shape (n,) or (n, m)."""
-        if values.ndim == 1:
+    def sum(self, values: Floats, weights: Floats | None = None) -> Floats:
+        """Add up each group's rows, for values of shape (n,) or (n, m), times any (n,) weights."""
+        if weights is not None and values.size > _FEW_CELLS and values.ndim > 1:
+            members = self._members
+            return sparse.csr_array((weights, members.indices, members.indptr)) @ values
+        values = values if weights is None else (values.T * weights).T
+        if values.size <= _FEW_CELLS:
             return np.add.reduceat(values, self.starts)
-        if len(self) == 1:
-            return values.sum(axis=0, keepdims=True)
-        return self._members @ values  # reduceat is slow along a first axis
+        return self._members @ values  # slower to set up than reduceat, but faster for each row
 
     def max(self, values: np.ndarray) -> np.ndarray:
         return np.maximum.reduceat(values, self.starts)
 
-    def blocks(self, n_rows: int) -> Iterator[tuple[slice, "Groups"]]:
-        """Yield runs of whole groups with about `n_rows` rows, each numbered from 0 again."""
+    def blocks(self, n_rows: int) -> list[tuple[slice, "Groups"]]:
+        """Return runs of whole groups with about `n_rows` rows, each numbered from 0 again."""
         if len(self.codes) <= n_rows:
-            yield slice(0, len(self.codes)), self
-            return
-        firsts = np.unique(self.starts[self.codes[::n_rows]])
-        for start, stop in pairwise([*firsts.tolist(), len(self.codes)]):
-            yield slice(start, stop), Groups(self.codes[start:stop] - self.codes[start])
+            return [(slice(0, len(self.codes)), self)]
+        if n_rows not in self._blocks:
+            cuts = [rows.start for rows in row_blocks(len(self.codes), n_rows)]
+            firsts = np.unique(self.starts[self.codes[cuts]]).tolist()
+            self._blocks[n_rows] = [
+                (slice(start, stop), Groups(self.codes[start:stop] - self.codes[start]))
+                for start, stop in pairwise([*firsts, len(self.codes)])
+            ]
+        return self._blocks[n_rows]
 
     def by_size(self) -> Iterator[Ints]:
         """Yield the rows of all the groups of each size, in shape (groups, size).

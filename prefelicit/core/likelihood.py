@@ -14,29 +14,34 @@ from scipy import sparse
 from prefelicit.core.arrays import Floats, Ints
 
 
-@dataclass(frozen=True)
 class Coupling:
     """A low-rank part of the Hessian by the margins: -F F.T for each group of rows.
 
     F holds the group's rows of `scales[:, None] * directions`.
     """
 
-    groups: Ints  # (n,), numbered from 0 in ascending order
-    directions: Floats  # (n, rank)
-    scales: Floats  # (n,)
+    def __init__(self, groups: Ints, directions: Floats, scales: Floats) -> None:
+        """The shapes are (n,), (n, rank) and (n,). Groups count from 0 in ascending order."""
+        self.groups, self.directions, self.scales = groups, directions, scales
+        self.rank = directions.shape[1]
+        self._wholes: dict[np.dtype, sparse.csc_array] = {}
 
-    @property
-    def rank(self) -> int:
-        return self.directions.shape[1]
-
-    def matrix(self, rows: slice = slice(None)) -> sparse.csc_array:
+    def matrix(self, rows: slice, dtype: np.dtype) -> sparse.csc_array:
         """Return the F.T of every group among some rows, as one block-diagonal matrix."""
         groups = self.groups[rows] - self.groups[rows][0]
-        values = self.directions[rows] * self.scales[rows, None]
-        places = groups[:, None] * self.rank + np.arange(self.rank)
-        starts = np.arange(len(groups) + 1) * self.rank
+        values = (self.directions[rows] * self.scales[rows, None]).astype(dtype, copy=False)
+        places = (groups * self.rank).astype(np.int32)[:, None] + np.arange(
+            self.rank, dtype=np.int32
+        )
+        starts = np.arange(len(groups) + 1, dtype=np.int32) * self.rank
         shape = ((groups[-1] + 1) * self.rank, len(groups))
         return sparse.csc_array((values.ravel(), places.ravel(), starts), shape)
+
+    def whole(self, dtype: np.dtype) -> sparse.csc_array:
+        """Return `matrix` for all the rows, built once."""
+        if dtype not in self._wholes:
+            self._wholes[dtype] = self.matrix(slice(None), dtype)
+        return self._wholes[dtype]
 
 
 def _no_thresholds() -> Floats:
@@ -58,10 +63,26 @@ class Terms:
     threshold_hessian: Floats = field(default_factory=_no_thresholds)  # (t, t)
     cross: Floats = field(default_factory=_no_thresholds)  # (n, t), by a margin and a threshold
 
-    def curvature_along(self, moves: Floats) -> float:
-        """Return the loss's second derivative as the margins move along `moves`."""
-        coupled = sum(np.sum((each.matrix() @ moves) ** 2) for each in self.couplings)
-        return float(self.curvature @ moves**2 - coupled)
+    def times(self, moves: Floats) -> Floats:
+        """Return the Hessian by the margins times each row of (m, n) moves."""
+        product = moves * self.curvature.astype(moves.dtype)
+        if self.couplings:
+            columns = np.ascontiguousarray(moves.T)
+            first, *others = (coupling.whole(moves.dtype) for coupling in self.couplings)
+            absorbed = first.T @ (first @ columns)
+            for matrix in others:
+                absorbed += matrix.T @ (matrix @ columns)
+            product -= absorbed.T
+        return product
+
+    def curvature_along(self, moves: Floats) -> Floats:
+        """Return the loss's second derivative as the margins move along each of (..., n) moves."""
+        curvature = np.square(moves) @ self.curvature.astype(moves.dtype, copy=False)
+        columns = np.ascontiguousarray(moves.T) if self.couplings else moves
+        for coupling in self.couplings:
+            absorbed = coupling.whole(moves.dtype) @ columns
+            curvature -= np.einsum("g...,g...->...", absorbed, absorbed)
+        return curvature
 
 
 class Likelihood(Protocol):

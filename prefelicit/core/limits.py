@@ -3,11 +3,12 @@
 import numpy as np
 from scipy import optimize
 
-from prefelicit.core.arrays import Floats
+from prefelicit.core.arrays import Floats, Mask
 
 _TOLERANCE = 1e-9
 _MAX_PIVOTS = 100_000
 _ADDED_LIMITS = 100
+_PROGRESS = 1e-3
 
 
 def breaks(limits: Floats, coef: Floats) -> bool:
@@ -17,20 +18,25 @@ def breaks(limits: Floats, coef: Floats) -> bool:
 def shortest_move(limits: Floats, coef: Floats, root: Floats) -> Floats:
     """Return the shortest z for which coef + root @ z keeps the limits.
 
-    Few limits bind, so those that are broken are added a batch at a time.
+    Few limits bind, so the most broken are added a batch at a time, and the slack ones let go.
     """
-    move, active = np.zeros(root.shape[1]), np.zeros(len(limits), dtype=bool)
+    move, active = np.zeros(root.shape[1]), np.empty(0, dtype=int)
+    normals, length = np.empty((0, len(move))), 0.0
     while True:
-        slack = np.where(active, 0, limits @ (coef + root @ move))
+        slack = limits @ (coef + root @ move)
+        slack[active] = 0
         worst = np.argsort(slack)[: min(np.count_nonzero(slack < -_TOLERANCE), _ADDED_LIMITS)]
         if not len(worst):
             return move
-        active[worst] = True
-        move = _least_distance(limits[active] @ root, -limits[active] @ coef)
+        active, normals = np.r_[active, worst], np.vstack([normals, limits[worst] @ root])
+        move, binding = _least_distance(normals, -limits[active] @ coef)
+        # Letting go only after progress rules out cycles.
+        if move @ move > length * (1 + _PROGRESS):
+            active, normals, length = active[binding], normals[binding], float(move @ move)
 
 
-def _least_distance(normals: Floats, shortfall: Floats) -> Floats:
-    """Return the shortest z with normals @ z ≥ shortfall.
+def _least_distance(normals: Floats, shortfall: Floats) -> tuple[Floats, Mask]:
+    """Return the shortest z with normals @ z ≥ shortfall, and the rows that bind.
 
     Lawson and Hanson, *Solving Least Squares Problems*, chapter 23.
     """
@@ -39,5 +45,6 @@ def _least_distance(normals: Floats, shortfall: Floats) -> Floats:
     scale = max(rows[:, -1].max(), _TOLERANCE)
     rows[:, -1] /= scale
     target = np.r_[np.zeros(normals.shape[1]), 1]
-    residual = optimize.nnls(rows.T, target, maxiter=_MAX_PIVOTS)[0] @ rows - target
-    return -scale * residual[:-1] / residual[-1]
+    multipliers = optimize.nnls(rows.T, target, maxiter=_MAX_PIVOTS)[0]
+    residual = multipliers @ rows - target
+    return -scale * residual[:-1] / residual[-1], multipliers > 0

@@ -1,5 +1,6 @@
 """Positive definite linear systems: dense ones, and ones with a few extra rows and columns."""
 
+import copy
 from abc import ABC, abstractmethod
 
 import numpy as np
@@ -20,6 +21,10 @@ class Solver(ABC):
     def inverse(self) -> Floats:
         return self.solve(np.eye(self.size))
 
+    def inverse_root(self) -> Floats:
+        """Return some R for which R @ R.T is the inverse."""
+        return Cholesky(self.inverse()).lower
+
 
 class Cholesky(Solver):
     """A dense matrix. One that rounding has left singular gets the least ridge that it needs."""
@@ -38,6 +43,15 @@ class Cholesky(Solver):
 
     def solve(self, right: Floats) -> Floats:
         return lapack.dpotrs(self.lower, right, lower=True)[0]
+
+    def leading(self, size: int) -> "Cholesky":
+        """Return the matrix's first rows and columns, whose factor is part of this one."""
+        part = copy.copy(self)
+        part.size, part.lower = size, np.asfortranarray(self.lower[:size, :size])
+        return part
+
+    def inverse_root(self) -> Floats:
+        return lapack.dtrtri(self.lower, lower=True)[0].T
 
     def inverse(self) -> Floats:
         triangle = lapack.dpotri(self.lower, lower=True)[0]

@@ -22,7 +22,7 @@ from scipy import sparse
 from prefelicit.core.arrays import Floats
 from prefelicit.core.likelihood import Likelihood, Terms
 from prefelicit.core.limits import breaks, shortest_move
-from prefelicit.core.linalg import Bordered, Cholesky, Solver
+from prefelicit.core.linalg import Bordered, Solver
 
 _ARMIJO = 1e-4
 _ROUNDING = 1e-13
@@ -150,17 +150,22 @@ def joint_hessian(design: Design, terms: Terms, precision: Floats, exact: bool =
 
 
 def newton_step(
-    design: Design, terms: Terms, precision: Floats, coef: Floats, limits: Floats | None = None
+    design: Design,
+    terms: Terms,
+    precision: Floats,
+    coef: Floats,
+    limits: Floats | None = None,
+    exact: bool = False,
 ) -> NewtonStep:
     """Return the step to the minimum of the quadratic model, within the limits."""
     size = len(coef)
     gradient = design.project(terms.slope) + precision * coef
     if terms.threshold_hessian.size:
         gradient = np.concatenate([gradient, terms.threshold_slopes.sum(axis=0)])
-    hessian = joint_hessian(design, terms, precision, exact=False)
+    hessian = joint_hessian(design, terms, precision, exact)
     step = -hessian.solve(gradient)
     if limits is not None and breaks(limits, coef + step[:size]):
-        root = Cholesky(hessian.inverse()).lower
+        root = hessian.inverse_root()
         step += root @ shortest_move(limits, coef + step[:size], root[:size])
     margins, decrement = design.margins(step[:size]), float(-gradient @ step)
     return NewtonStep(step[:size], step[size:], margins, decrement, extensible=limits is None)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -43,10 +44,26 @@ class EncodedPairs:
         """Each row's answer, numbered from 0: its choice, or else the row itself."""
         return np.arange(len(self)) if self.choices is None else self.choices
 
-    def likelihood(self) -> GradedLikelihood | ChoiceLikelihood:
+    def ascending(self, variable: int) -> tuple[Floats, Floats]:
+        """Return a variable's distinct values among all the options, and the weight of each."""
+        if variable not in self._ascending:
+            values = np.r_[self.a[variable], self.b[variable]].round(12)
+            distinct, places = np.unique(values, return_inverse=True)
+            weights = np.bincount(places, np.tile(self.counts, 2)).astype(float)
+            self._ascending[variable] = distinct, weights
+        return self._ascending[variable]
+
+    @cached_property
+    def _ascending(self) -> dict[int, tuple[Floats, Floats]]:
+        return {}
+
+    def likelihood(
+        self, top: int | None = None, ties: bool | None = None
+    ) -> GradedLikelihood | ChoiceLikelihood:
+        """`top` and `ties` give the scale, where it may be wider than these rows show."""
         if self.choices is not None:
             return ChoiceLikelihood(self.choices, self.weights)
-        return GradedLikelihood(LINKS["logit"], self.levels, self.weights)
+        return GradedLikelihood(LINKS["logit"], self.levels, self.weights, top=top, ties=ties)
 
     def design(
         self, lift: Callable[[Floats], Floats], size: int, dtype: type = float
@@ -116,7 +133,10 @@ class EncodedPairs:
         return self.weights is not None or self.queries is not None or not np.diff(winners).all()
 
     def by_user(self) -> tuple["EncodedPairs", Ints]:
-        """Group the rows by user, users with fewer rows first; return the users' old codes too."""
+        """Group the rows by user, users with fewer rows first; return the users' old codes too.
+
+        The options move in place, since a copy would set the peak memory of a large fit.
+        """
         assert self.users is not None
         counts = np.bincount(self.users)
         contents = np.bincount(self.users, fingerprints(self.a))
@@ -124,7 +144,11 @@ class EncodedPairs:
         new_codes = np.zeros(len(counts), dtype=int)
         new_codes[old_codes] = np.arange(len(old_codes))
         users = new_codes[self.users]
-        return replace(self, users=users).take(np.argsort(users, kind="stable")), old_codes
+        order = np.argsort(users, kind="stable")
+        for values in (*self.a, *self.b):
+            values[:] = values[order]
+        labels = replace(self, a=self.a[:0], b=self.b[:0], users=users).take(order)
+        return replace(labels, a=self.a, b=self.b), old_codes
 
 
 def fingerprints(options: Floats) -> Floats:

@@ -47,6 +47,10 @@ class Sites(ABC):
     def slope(self, margins: Floats) -> Floats:
         return self.precision * self.centred(margins) - self.shift
 
+    def rescale(self, factor: float) -> None:
+        """Say the same of margins that are `factor` times as large."""
+        self.precision, self.shift = self.precision / factor**2, self.shift / factor
+
     def start_from(self, terms: Terms, margins: Floats) -> None:
         """Make the sites equal the likelihood's quadratic model around some margins."""
         self.precision = terms.curvature.copy()

@@ -23,3 +23,11 @@ def rank_in_groups(values: Floats, groups: Ints | None = None) -> Ints:
         1 + np.maximum.accumulate(places * new_value) - np.maximum.accumulate(places * new_group)
     )
     return ranks
+
+
+def weighted_quantiles(ascending: Floats, weights: Floats, count: int) -> Floats:
+    """Return the values at the middles of `count` equal shares of the weight."""
+    cumulative = np.cumsum(weights)
+    # The offset keeps a share from falling just between two values, where rounding would decide.
+    shares = (np.arange(count) + 0.503) / count
+    return ascending[np.searchsorted(cumulative, shares * cumulative[-1])]

@@ -13,13 +13,15 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse, special
+from scipy.sparse.linalg import splu
 
-from prefelicit.core.arrays import Floats
+from prefelicit.core.arrays import Floats, Ints
 from prefelicit.core.linalg import Cholesky
 
 _LOG_VARIANCE_RANGE = (-30.0, 16.0)
 _LONGEST_STEP = 3.0
 _DAMPING = 0.7
+_DENSE_FACTORS = 600
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,11 @@ class Hyperprior:
         """Return the variances and the log-odds."""
         log_variances, log_odds = (self.base + self.loadings @ factors).reshape(2, -1)
         return np.exp(np.clip(log_variances, *_LOG_VARIANCE_RANGE)), log_odds
+
+    def factors_of(self, count: int) -> Ints:
+        """Return the factors on which the first `count` coefficients load."""
+        starts, places, half = self.loadings.indptr, self.loadings.indices, len(self.base) // 2
+        return np.union1d(places[: starts[count]], places[starts[half] : starts[half + count]])
 
 
 @dataclass(frozen=True)
@@ -92,7 +99,7 @@ def tune_variances(
     """
     loadings = hyperprior.loadings
     transposed = loadings.T.tocsr()
-    squares = transposed.power(2)
+    squares, weighted = transposed.power(2), transposed.copy()
     posterior = CoefficientPosterior.of(gram, target, variances)
     for _ in range(max_iter):
         own = np.diagonal(posterior.covariance)
@@ -105,10 +112,9 @@ def tune_variances(
         score = np.r_[mixture.inclusion * 0.5 * kept * (z2 * (1 - kept) - 1), surplus]
         fisher = np.r_[mixture.inclusion * 0.5 * kept**2, surplus**2]
         # Fisher's information vanishes as a variance does. Adding |score| bounds the step there.
-        hessian = ((transposed * fisher) @ loadings).toarray() + np.diag(
-            1 + np.abs(squares @ score)
-        )
-        step = Cholesky(hessian).solve(transposed @ score - factors)
+        weighted.data = transposed.data * fisher[transposed.indices]
+        ridge = 1 + np.abs(squares @ score)
+        step = _solve(weighted @ loadings, ridge, transposed @ score - factors)
         factors = factors + step * min(
             _DAMPING, _LONGEST_STEP / (np.abs(loadings @ step).max() + 1e-9)
         )
@@ -118,3 +124,11 @@ def tune_variances(
         if np.abs(posterior.freedom - before.freedom).max() < tol:
             break
     return factors, posterior
+
+
+def _solve(matrix: sparse.csr_array, ridge: Floats, right: Floats) -> Floats:
+    """Solve (matrix + diag(ridge)) x = right. Most factors meet only a few others."""
+    if len(ridge) <= _DENSE_FACTORS:
+        return Cholesky(matrix.toarray() + np.diag(ridge)).solve(right)
+    whole = (matrix + sparse.diags_array(ridge)).tocsc()
+    return splu(whole, permc_spec="COLAMD", diag_pivot_thresh=0).solve(right)

@@ -85,7 +85,7 @@ def _shared_folds(users: Ints, queries: Ints, kinds: list[str]) -> list[Fold]:
         known[known == new] = -1
         if not np.isin(known, range(_SHARED_FOLDS)).any():
             kinds = kinds[1:]  # the few returning users were new whenever their turn came
-    folds, counts = [], np.zeros(len(kinds), dtype=int)
+    folds, counts = list[Fold](), np.zeros(len(kinds), dtype=int)
     for number in range(_SHARED_FOLDS):
         train = np.flatnonzero((new != number) & (known != number))
         wanted = ENOUGH_HELD_OUT * (1 if len(folds) < 2 else _SHARE_FOR_LAST_FOLD)

@@ -23,13 +23,13 @@ def widened(
     basis: AdaptiveBasis, coef: Floats, precision: Floats, data: EncodedPairs, fit: PooledFit
 ) -> tuple[AdaptiveBasis, Floats]:
     """Return the basis with more curves after its own columns, and the covariance on it."""
-    columns, variances = basis.columns, _curve_variances(basis, coef)
-    columns += [column for column in variances if column not in set(columns)]
+    variances = _curve_variances(basis, coef)
+    columns = list(dict.fromkeys([*basis.columns, *variances]))
     wider = AdaptiveBasis(basis.variables, basis.axes, basis.shapes, columns)
     size, added = len(columns), (0, len(columns) - len(coef))
     floors = np.array([variances.get(column, 0) for column in columns])
     precision = 1 / np.maximum(np.pad(1 / precision, added), floors)
-    design = data.design(wider.lift, size)
+    design = data.design(wider.lift, size, np.float32)
     covariance = joint_hessian(design, fit.terms, precision).inverse()[:size, :size]
     shift = covariance @ (design.project(fit.terms.slope) + precision * np.pad(coef, added))
     return wider, covariance + np.outer(shift, shift)

@@ -19,6 +19,7 @@ from prefelicit.preference.mixed_logit import mixed_probabilities
 from prefelicit.preference.monotone.choice import splitter_for
 from prefelicit.preference.monotone.curves import Monotone, Splitter
 from prefelicit.preference.monotone.factored import Factored
+from prefelicit.preference.monotone.mending import Mending
 from prefelicit.preference.monotone.tastes import settled_tastes
 from prefelicit.preference.personal import People
 from prefelicit.preference.ranges import Ranges
@@ -117,10 +118,13 @@ class UtilityModel:
 
     def settled(self, means: Floats, covariances: Floats, answers: EncodedPairs) -> Floats:
         """Return the tastes, with those of the answers' users moved to suit the directions."""
-        if self.monotone is None or not isinstance(self._splitter, Factored):
+        if self.monotone is None or not isinstance(tables := self._splitter, Factored):
             return means
-        inside = replace(answers, a=self.ranges.clip(answers.a), b=self.ranges.clip(answers.b))
-        return settled_tastes(self._splitter, self._readouts, means, covariances, inside)
+
+        def mend(options: Floats) -> Mending:
+            return Mending(tables, self._readouts, self.ranges.clip(options))
+
+        return settled_tastes(mend, means, covariances, answers)
 
     def with_people(self, people: People) -> "UtilityModel":
         """Return this model with other users' tastes. Its caches are shared, not built again."""

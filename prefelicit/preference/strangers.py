@@ -27,11 +27,11 @@ def stranger_likelihood(
     1 + ρ (n - 1), where ρ is the correlation of their scores. The prior would swamp what that
     leaves of a few users' answers, so among few users it sets only how they compare.
     """
-    roots = tastes.features @ tastes.prior_root
+    roots = tastes.features @ tastes.prior_root.astype(tastes.features.dtype)
     slope = data.likelihood().marginal(roots).evaluate(tastes.offsets, thresholds).slope
     answers = Groups(data.answer_codes)
     users, counts = Groups(tastes.users[answers.starts]), data.counts[answers.starts]
-    scores = answers.sum(roots * slope[:, None])
+    scores = answers.sum(roots, slope.astype(roots.dtype)).astype(float, copy=False)
     own = np.vecdot(scores, scores) / counts
     others = np.maximum(users.sum(counts) - 1, 0)
     shared = (users.sum(scores) ** 2).sum() - own.sum()

@@ -119,10 +119,10 @@ def test_the_pairs_of_a_wide_slate_do_not_count_as_independent():
 def test_a_shape_has_the_slopes_of_its_moves(kind, parameters):
     shape, inputs = (
         Shape(kind, [0, 2], np.array(parameters, float)),
-        np.random.default_rng(0).normal(size=(3, 20)),
+        np.random.default_rng(0).normal(size=(2, 20)),
     )
     numerical = approx_fprime(
         np.zeros(len(parameters)),
         lambda step: shape.with_parameters(shape.parameters + step).values(inputs),
     )
-    assert shape.slopes(inputs) == pytest.approx(numerical.T, abs=1e-4)
+    assert shape.slopes(inputs, shape.values(inputs)) == pytest.approx(numerical.T, abs=1e-4)

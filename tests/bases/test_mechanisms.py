@@ -71,7 +71,7 @@ def a_zealous_minority(rng, count):
 
 CASES = {
     "higher orders and other levels": curved(lambda x: np.sin(14 * x[0]) + np.sin(11 * x[1]), 2),
-    "products of two variables": curved(lambda x: (x[0] - 0.5) * (x[1] - 0.5), 4),
+    "products of two variables": curved(lambda x: (x[0] - 0.5) * (x[1] - 0.5), 12, 500),
     "one more factor": curved(lambda x: x[3] * (1 + 30 * np.prod(x[:3] - 0.5, axis=0)), 4),
     "third-order products": curved(lambda x: x[3] + 8 * np.prod(x[:3] - 0.5, axis=0), 4, 400),
     "numeric context as codes": one_zone_differs,

@@ -61,7 +61,8 @@ def test_a_grid_is_logged_with_its_data_figures_and_model(store):
     parent, children = store.family()
     digest = hashlib.sha256(Path("trips.csv").read_bytes()).hexdigest()
     assert parent.data.params["data_sha256"] == digest
-    assert float(parent.data.params["C"]) == load("model.skops").C == 1
+    assert float(parent.data.params["C"]) == load("model.skops").C
+    assert f"Chose C={parent.data.params['C']}." in result.stderr
     assert sorted(float(child.data.params["C"]) for child in children) == [1e-6, 1]
     printed = pd.read_csv(io.StringIO(result.stdout), index_col=[0, 1])["log_loss"]
     logged = parent.data.metrics

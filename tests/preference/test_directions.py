@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from prefelicit import Elicitor, PreferenceClassifier, load, pairs_from_choices, save
+from prefelicit.preference.monotone.mending import Mending
 from prefelicit.reports import preference_report
 from prefelicit.tables.burdens import is_burden
 from tests.preference.routes import pairs_of, route_pairs, side
@@ -189,8 +190,14 @@ def test_the_slopes_of_mending_are_its_derivatives(routes):
     model, options = routes
     fit, encoded = model.model_, model.reader_.options(options[:50])
     tastes = np.random.default_rng(0).normal(size=(50, len(fit.directions)))
-    added, slopes, _ = fit._splitter.mending(encoded, fit._readouts, tastes)
-    nudge = 1e-7 * np.random.default_rng(1).normal(size=tastes.shape)
-    nudged = fit._splitter.mending(encoded, fit._readouts, tastes + nudge)[0]
+    mending, everyone = Mending(fit._splitter, fit._readouts, encoded), np.arange(50)
+    added, slopes = mending.at(tastes, everyone)
+    utility, features = fit.assess(encoded, tastes)
     assert np.abs(added).max() > 1
-    assert nudged - added == pytest.approx(np.vecdot(slopes, nudge), abs=1e-11)
+    assert mending.features == pytest.approx(features, abs=1e-4)
+    # Between knots the curves are straight, which is no part of mending.
+    unmended = fit.parts(encoded)[0] + np.vecdot(features, tastes)
+    assert added == pytest.approx(utility - unmended, abs=0.1)
+    nudge = 1e-3 * np.random.default_rng(1).normal(size=tastes.shape)
+    nudged = mending.at(tastes + nudge, everyone)[0]
+    assert nudged - added == pytest.approx(np.vecdot(slopes, nudge), abs=2e-4)

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from prefelicit import PreferenceClassifier
+from benchmarks.synthetic_slates import slates
+from prefelicit import PreferenceClassifier, pairs_from_choices
 from prefelicit.core.pairs import EncodedPairs
 from prefelicit.preference.plan import Plan
 from tests.preference.routes import pairs_of
@@ -41,10 +42,10 @@ def fit(monkeypatch):
     ("rows", "changed"),
     [
         (20_000, {"warm_start_rows", "retuning_rounds"}),
-        (20_001, {"search_stages"}),
+        (40_001, {"search_stages"}),
         (80_001, {"spread_rows"}),
-        (200_001, {"lean_basis"}),
         (300_000, {"retuning_rounds", "single_precision", "exact_covariance"}),
+        (1_200_001, {"population_rows"}),
     ],
 )
 def test_where_the_plan_changes(rows, changed):
@@ -83,18 +84,11 @@ def test_a_second_sample_continues_the_search(fit):
     assert both > max(0.98, first + 0.01)
 
 
-def test_a_lean_basis_has_fewer_columns(fit):
-    data = pairs_of(ripple, 1_000, 6)
-    full, lean = (fit(PreferenceClassifier(), data, lean_basis=on)[0] for on in (False, True))
-    assert len(lean.model_.coef) < len(full.model_.coef)
-    assert lean.predict_proba(data[0]) == pytest.approx(full.predict_proba(data[0]), abs=0.03)
-
-
 @pytest.mark.parametrize(
     ("changes", "design"),
     [
         ({"spread_rows": 600}, (600, "float64")),
-        ({"single_precision": True}, (1_800, "float32")),
+        ({"single_precision": True}, None),
         ({"retuning_rounds": 0}, None),
         ({"exact_covariance": False}, None),
     ],
@@ -102,8 +96,29 @@ def test_a_lean_basis_has_fewer_columns(fit):
 )
 def test_short_cuts_with_personal_tastes(fit, changes, design):
     X, _ = data = answers(spread=4, n_answers=12)
-    plain, plain_designs = fit(PreferenceClassifier(user="user"), data)
-    short, designs = fit(PreferenceClassifier(user="user"), data, **changes)
+    plain, plain_designs = fit(PreferenceClassifier("linear", user="user"), data)
+    short, designs = fit(PreferenceClassifier("linear", user="user"), data, **changes)
     assert designs - plain_designs == ({design} if design else set())
     assert short.predict_proba(X) == pytest.approx(plain.predict_proba(X), abs=0.05)
     assert short.slopes()["se"].tolist() == pytest.approx(plain.slopes()["se"].tolist(), rel=0.1)
+
+
+def test_a_search_on_a_sample_of_users_hands_on_its_tastes(fit):
+    X, _ = data = answers(spread=4, n_answers=12)
+    plain, _ = fit(PreferenceClassifier(user="user"), data)
+    short, _ = fit(PreferenceClassifier(user="user"), data, search_stages=[(400, 4), (800, 2)])
+    assert np.abs(short.predict_proba(X) - plain.predict_proba(X)).mean() < 0.015
+
+
+@pytest.mark.parametrize("n_options", [2, 4])
+def test_users_outside_the_population_sample_get_their_own_tastes(fit, monkeypatch, n_options):
+    monkeypatch.setattr("prefelicit.preference.user_batches._BATCH_ROWS", 2_000)
+    log = slates(n_options, 1_000, 8, spread=3)
+    log["user"] = log["user"].where(log["user"] > 5)
+    X, _ = data = pairs_from_choices(log, user="user")
+    plain, _ = fit(PreferenceClassifier(user="user"), data)
+    short, designs = fit(PreferenceClassifier(user="user"), data, population_rows=len(X) // 2)
+    assert max(rows for rows, _ in designs) < 0.6 * len(X)
+    own, strangers = plain.predict_proba(X), plain.predict_proba(X.assign(user=None))
+    assert np.abs(short.predict_proba(X) - own).mean() < 0.15 * np.abs(strangers - own).mean()
+    assert short.log_likelihood_ == pytest.approx(plain.log_likelihood_, rel=0.04)

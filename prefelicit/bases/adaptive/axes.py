@@ -1,11 +1,13 @@
 """Smooth functions of each numeric variable, fitted to how its values are spread."""
 
 import copy
+from collections.abc import Sequence
 
 import numpy as np
 
 from prefelicit.bases.products import chebyshev
 from prefelicit.core.arrays import Floats
+from prefelicit.core.ranks import weighted_quantiles
 
 MAX_ORDER = 24
 # A warp must make the values this much more even, in nats a value; a normal spread gains less.
@@ -13,6 +15,7 @@ _WARP_GAIN = 0.3
 _UNWARPED = 1e4
 # The share of each polynomial's norm that is taken over the whole range, which bounds its tails.
 _RANGE_SHARE = 0.05
+_MOST_POINTS = 2_000
 _COMMON_VALUES, _COMMON_SHARE, _COMMON_COUNT = 200, 0.001, 20
 
 
@@ -34,26 +37,21 @@ class Axes:
         self.deviations = np.where(deviations > 1e-9, deviations, 1.0)
         self.top_orders = np.zeros(count, dtype=int)
         self.common_values = np.full((count, _COMMON_VALUES), np.nan)
+        self.centres, self.widths = np.zeros(count), np.full(count, _UNWARPED)
+        self.mixtures = np.zeros((count, MAX_ORDER + 1, MAX_ORDER + 1))
         for index, row in enumerate(values):
             distinct, places = np.unique(row, return_inverse=True)
             self.top_orders[index] = min(len(distinct) - 1, MAX_ORDER)
-            shares = np.bincount(places, weights)
-            commonest = np.argsort(-shares.round(12), kind="stable")[:_COMMON_VALUES]
-            commonest = commonest[shares[commonest] > max(_COMMON_SHARE, _COMMON_COUNT / total)]
-            self.common_values[index, : len(commonest)] = distinct[commonest]
-        warps = [
-            _best_warp(row, weights) if top > 3 else (0.0, _UNWARPED)
-            for row, top in zip(values, self.top_orders, strict=True)
-        ]
-        self.centres, self.widths = np.reshape(warps, (count, 2)).T
-        self.mixtures = np.zeros((count, MAX_ORDER + 1, MAX_ORDER + 1))
-        warped, ends = self._warp(values, slice(None)), np.linspace(-1, 1, 200)
-        for index, top in enumerate(self.top_orders):
-            spots = ends if top == MAX_ORDER else np.unique(warped[index])
-            roots = np.sqrt(np.r_[weights, np.full(len(spots), _RANGE_SHARE / len(spots))])
-            powers = chebyshev(np.r_[warped[index], spots], top) * roots
-            gram = powers @ powers.T + 1e-12 * np.eye(top + 1)
-            self.mixtures[index, : top + 1, : top + 1] = np.linalg.inv(np.linalg.cholesky(gram))
+            shares = np.bincount(places, weights).astype(float)
+            common = np.flatnonzero(shares > max(_COMMON_SHARE, _COMMON_COUNT / total))
+            common = common[np.argsort(-shares[common].round(12), kind="stable")[:_COMMON_VALUES]]
+            self.common_values[index, : len(common)] = distinct[common]
+            if len(distinct) > 4:
+                self.centres[index], self.widths[index] = _best_warp(distinct, shares)
+            if len(distinct) > _MOST_POINTS:
+                distinct = weighted_quantiles(distinct, shares, _MOST_POINTS)
+                shares = np.full(_MOST_POINTS, 1 / _MOST_POINTS)
+            self._orthonormalise(index, distinct, shares)
 
     @property
     def warped(self) -> np.ndarray:
@@ -64,30 +62,41 @@ class Axes:
         vars(axes).update({name: values[:-1] for name, values in vars(self).items()})
         return axes
 
-    def inputs(self, values: Floats, top: int) -> Floats:
-        """Return every standard score, then every polynomial of order 1, and so on up to `top`."""
-        scores = (values - self.means[:, None]) / self.deviations[:, None]
-        if not top:
-            return scores
-        curves = self.polynomials(values, np.arange(len(values)), top)
-        return np.concatenate([scores, *curves.transpose(1, 0, 2)[1:]])
+    def inputs(self, values: Floats, rows: Sequence[int]) -> Floats:
+        """Return some rows of: every standard score, every polynomial of order 1, and so on."""
+        orders, axes = np.divmod(rows, len(values))
+        inputs = self.scores(values, axes)
+        if orders.any():
+            curved, places = np.unique(axes[orders > 0], return_inverse=True)
+            curves = self.polynomials(values, curved, orders.max())
+            inputs[orders > 0] = curves[places, orders[orders > 0]]
+        return inputs
+
+    def scores(self, values: Floats, axes: np.ndarray) -> Floats:
+        return (values[axes] - self.means[axes, None]) / self.deviations[axes, None]
 
     def polynomials(self, values: Floats, axes: np.ndarray, top: int) -> Floats:
         """Return shape (axes, top + 1, n), for some axes of (variables, n) values."""
         powers = chebyshev(self._warp(values[axes], axes), top)
         return self.mixtures[axes, : top + 1, : top + 1] @ powers.transpose(1, 0, 2)
 
-    def _warp(self, values: Floats, axes: np.ndarray | slice) -> Floats:
+    def _orthonormalise(self, index: int, distinct: Floats, shares: Floats) -> None:
+        top, (warped,) = self.top_orders[index], self._warp(distinct, np.array([index]))
+        spots = np.linspace(-1, 1, 200) if top == MAX_ORDER else warped
+        roots = np.sqrt(np.r_[shares, np.full(len(spots), _RANGE_SHARE / len(spots))])
+        powers = chebyshev(np.r_[warped, spots], top) * roots
+        gram = powers @ powers.T + 1e-12 * np.eye(top + 1)
+        self.mixtures[index, : top + 1, : top + 1] = np.linalg.inv(np.linalg.cholesky(gram))
+
+    def _warp(self, values: Floats, axes: np.ndarray) -> Floats:
         centres, widths = self.centres[axes, None], self.widths[axes, None]
         low, high = np.arcsinh(-centres / widths), np.arcsinh((1 - centres) / widths)
         return (np.arcsinh((values - centres) / widths) - low) * (2 / (high - low)) - 1
 
 
 def _best_warp(values: Floats, weights: Floats) -> tuple[float, float]:
-    """Return the centre and width under which the values look most evenly spread."""
-    spots = np.quantile(
-        values, (np.arange(200) + 0.503) / 200, weights=weights, method="inverted_cdf"
-    )
+    """Return the centre and width under which some ascending values look most evenly spread."""
+    spots = weighted_quantiles(values, weights, 200)
     above = spots[spots > spots[0]]
     if not len(above):
         return 0.0, _UNWARPED

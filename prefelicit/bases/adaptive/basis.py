@@ -1,8 +1,8 @@
 """Evaluating a chosen set of columns."""
 
-import copy
 from collections.abc import Collection
 from dataclasses import replace
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -22,7 +22,7 @@ from prefelicit.bases.adaptive.columns import (
 )
 from prefelicit.bases.adaptive.shapes import Shape
 from prefelicit.bases.products import multiply_rows
-from prefelicit.bases.protocol import CoefficientPrior, position_prior
+from prefelicit.bases.protocol import CoefficientPrior
 from prefelicit.core.arrays import Floats
 from prefelicit.tables.encoding import Variable, indicators
 
@@ -34,7 +34,7 @@ class AdaptiveBasis:
         self, variables: list[Variable], axes: Axes, shapes: dict[int, Shape], columns: list[Column]
     ) -> None:
         self.variables = variables
-        self.axes = axes
+        self.axes, self.columns = axes, list(columns)
         atoms = sorted({atom for column in columns for atom in column})
         self.shapes = {atom.source: shapes[atom.source] for atom in atoms if atom.kind == SHAPE}
         self.atoms = np.array(atoms)
@@ -48,17 +48,6 @@ class AdaptiveBasis:
         self._by_kind = [self.atoms[i:j, 1:].T for i, j in pairwise(edges)]
         self._curved = np.unique(self._by_kind[1][0], return_inverse=True)
         self.shares = np.array([shares[at] for shares, at in levels if shares is not None])
-
-    @property
-    def columns(self) -> list[Column]:
-        atoms = [Atom(*atom) for atom in self.atoms.tolist()]
-        return [tuple(atoms[row - 1] for row in rows if row) for rows in self.factors.tolist()]
-
-    def with_shapes(self, shapes: dict[int, Shape]) -> "AdaptiveBasis":
-        """Return the same columns with some of their shapes replaced."""
-        basis = copy.copy(self)
-        basis.shapes = self.shapes | shapes
-        return basis
 
     def without_last_variable(self) -> "AdaptiveBasis":
         count = len(self.variables)
@@ -77,7 +66,19 @@ class AdaptiveBasis:
 
     def atom_values(self, options: Floats) -> Floats:
         """Return the rows that `factors` lists: all ones, then each atom's values."""
-        return self._atom_values(options, self._inputs(options))
+        lines, curves, levels, values = self._by_kind
+        parts = [np.ones((1, options.shape[1])), self.axes.scores(options, lines[0])]
+        if curves.size:
+            axes, places = self._curved
+            parts.append(self.axes.polynomials(options, axes, curves[1].max())[places, curves[1]])
+        if levels.size:
+            parts.append(2 * indicators(options[levels[0]], levels[1], self.shares))
+        if values.size:
+            common = self.axes.common_values[values[0], values[1], None]
+            parts.append(2.0 * (np.abs(options[values[0]] - common) < 1e-7))
+        for shape in self.shapes.values():
+            parts.append(shape.values(self.axes.inputs(options, shape.rows))[None])
+        return np.concatenate(parts, dtype=options.dtype)
 
     def atom_inputs(self) -> list[tuple[int, ...]]:
         """Return the variables that each of those rows depends on."""
@@ -95,45 +96,19 @@ class AdaptiveBasis:
             if not has_bounded_slopes(column, held, self.variables, self.shapes)
         ]
 
-    def lift_with_slopes(self, options: Floats, coef: Floats) -> Floats:
-        """Return `lift`, then the utility's derivative by each parameter of each shape."""
-        inputs = self._inputs(options)
-        values = self._atom_values(options, inputs)
-        parts = [multiply_rows(values, self.factors)]
-        for row, shape in enumerate(self.shapes.values(), start=len(values) - len(self.shapes)):
-            uses = (self.factors == row).any(axis=1)
-            partners = np.where(self.factors[uses] == row, 0, self.factors[uses])
-            parts.append(shape.slopes(inputs) * (coef[uses] @ multiply_rows(values, partners)))
-        return np.concatenate(parts)
-
     def terms(self) -> list[tuple[str, tuple[int, ...]]]:
-        return [describe(column, self.variables, self.shapes) for column in self.columns]
+        return self._terms
 
     def leading(self) -> list[int]:
         return [k for k, (kind, _) in enumerate(self.terms()) if kind in ("linear", "levels")]
 
     def priors(self) -> list[CoefficientPrior]:
-        return [
-            position_prior(column)
-            if self.variables[inputs[0]].is_position
-            else prior_of(column, kind, inputs)
-            for column, (kind, inputs) in zip(self.columns, self.terms(), strict=True)
-        ]
+        return self._priors
 
-    def _inputs(self, options: Floats) -> Floats:
-        last = max((max(shape.rows) for shape in self.shapes.values()), default=0)
-        return self.axes.inputs(options, last // len(options))
+    @cached_property
+    def _terms(self) -> list[tuple[str, tuple[int, ...]]]:
+        return [describe(column, self.variables, self.shapes) for column in self.columns]
 
-    def _atom_values(self, options: Floats, inputs: Floats) -> Floats:
-        lines, curves, levels, values = self._by_kind
-        parts = [np.ones((1, options.shape[1])), inputs[lines[0]]]
-        if curves.size:
-            axes, places = self._curved
-            parts.append(self.axes.polynomials(options, axes, curves[1].max())[places, curves[1]])
-        if levels.size:
-            parts.append(2 * indicators(options[levels[0]], levels[1], self.shares))
-        if values.size:
-            common = self.axes.common_values[values[0], values[1], None]
-            parts.append(2.0 * (np.abs(options[values[0]] - common) < 1e-7))
-        parts += [shape.values(inputs)[None] for shape in self.shapes.values()]
-        return np.concatenate(parts, dtype=options.dtype)
+    @cached_property
+    def _priors(self) -> list[CoefficientPrior]:
+        return [prior_of(column, self.variables, self.shapes) for column in self.columns]

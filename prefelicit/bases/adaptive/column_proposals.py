@@ -18,8 +18,9 @@ from prefelicit.bases.adaptive.columns import (
 )
 from prefelicit.core.variances import CoefficientPosterior
 from prefelicit.tables.encoding import Variable
+from prefelicit.tables.errors import InputError
 
-MAX_LEVEL_EFFECTS = 800
+MAX_LEVEL_EFFECTS = 4_000
 _INTERACTING_LEVELS = 24
 _MAX_FACTORS = 4
 _ACTIVE_FREEDOM = 0.3  # degrees of freedom from which a column's neighbours are proposed
@@ -38,16 +39,21 @@ class ColumnProposals:
         self._random = np.random.default_rng(0)
 
     def linear(self) -> list[Column]:
-        """Return the columns of a linear model; of very many levels, the commonest."""
+        """Return the columns of a linear model."""
         lines: list[Column] = []
-        levels: list[tuple[float, Column]] = []
+        levels: list[Column] = []
         for index in self.features:
             if (shares := self.variables[index].shares) is None:
                 lines.append((Atom(LINE, index),))
             else:
-                own = shares[:1] if len(shares) == 2 else shares
-                levels += [(-share, (Atom(LEVEL, index, at),)) for at, share in enumerate(own)]
-        return lines + sorted(column for _, column in sorted(levels)[:MAX_LEVEL_EFFECTS])
+                count = 1 if len(shares) == 2 else len(shares)
+                levels += [(Atom(LEVEL, index, at),) for at in range(count)]
+        if len(levels) > MAX_LEVEL_EFFECTS:
+            raise InputError(
+                f"The categories have {len(levels):,} levels in all, and the limit is "
+                f"{MAX_LEVEL_EFFECTS:,}. Drop those that are ids, or merge rare levels."
+            )
+        return lines + levels
 
     def lowest_curves(self) -> list[Column]:
         """Return each feature's parabola and, if its axis is warped, the warp itself."""

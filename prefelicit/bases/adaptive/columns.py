@@ -5,7 +5,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from prefelicit.bases.adaptive.shapes import Shape
-from prefelicit.bases.protocol import ALWAYS, CoefficientPrior, Factor
+from prefelicit.bases.protocol import ALWAYS, CoefficientPrior, Factor, position_prior
 from prefelicit.tables.encoding import Variable
 
 LINE, CURVE, LEVEL, VALUE, SHAPE = range(5)
@@ -38,7 +38,7 @@ def describe(
     last = column[-1]
     if last.kind == SHAPE:
         shape = shapes[last.source]
-        return shape.kind, tuple(sorted(sources | {row % len(variables) for row in shape.rows}))
+        return shape.kind, tuple(sorted(sources | shape.variables(len(variables))))
     if len(sources) > 1:
         kind = "context" if any(variables[index].is_context for index in sources) else "interaction"
     else:
@@ -54,19 +54,26 @@ def has_bounded_slopes(
     A shape of several variables has them only as a kink or a step, times nothing that is held.
     """
     *others, last = column
-    inputs = describe((last,), variables, shapes)[1]
-    if len(inputs) == 1 or not any(index in held for index in inputs):
+    if last.kind != SHAPE:
+        return True
+    inputs = shapes[last.source].variables(len(variables))
+    if len(inputs) == 1 or inputs.isdisjoint(held):
         return True
     is_ridge = shapes[last.source].kind in ("kink", "step")
     return is_ridge and not any(atom.source in held for atom in others)
 
 
-def prior_of(column: Column, kind: str, inputs: tuple[int, ...]) -> CoefficientPrior:
+def prior_of(
+    column: Column, variables: list[Variable], shapes: dict[int, Shape]
+) -> CoefficientPrior:
     """Pool by kind, by variable and by term, and expect less of more variables and higher orders.
 
     The numbers are the means and standard deviations of weak priors on logarithmic scales; data
     overrule them quickly.
     """
+    kind, inputs = describe(column, variables, shapes)
+    if variables[inputs[0]].is_position:
+        return position_prior(column)
     size: dict[Factor, float] = {("scale",): 2.5}
     term: Factor = (kind, *inputs)
     if kind == "linear":

@@ -1,18 +1,19 @@
 """Which shapes the search tests next: rough guesses, placed by the slopes of the fit so far."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from prefelicit.bases.adaptive.axes import Axes
+from prefelicit.bases.adaptive.basis import AdaptiveBasis
 from prefelicit.bases.adaptive.shapes import Shape
 from prefelicit.core.arrays import Floats, Ints
 
-_SAMPLE_OPTIONS = 1_000
+_SAMPLE_OPTIONS = 500
 _LEAST_DISTINCT_VALUES = 7
-_MAX_AXES, _MAX_DIAGONAL_AXES = 10, 6
+_SURVEYED_AXES, _MAX_AXES, _MAX_DIAGONAL_AXES = 16, 10, 6
 _RANDOM_DIRECTIONS = 10
 _BUMP_CENTRES = 50
 _POWER_ORDER = 3
@@ -38,14 +39,14 @@ class ShapeProposals:
         self._axes = axes
         self._continuous = [k for k in features if axes.top_orders[k] + 1 >= _LEAST_DISTINCT_VALUES]
         self._options = options[:, :: 1 + options.shape[1] // _SAMPLE_OPTIONS]
+        self._inputs = axes.inputs(self._options, range((_POWER_ORDER + 1) * len(options)))
         self._random = np.random.default_rng(0)
 
-    def near(self, utility: Callable[[Floats], Floats]) -> list[Shape]:
-        """Return shapes that could improve a utility of (variables, n) options."""
+    def near(self, basis: AdaptiveBasis, coef: Floats) -> list[Shape]:
+        """Return shapes that could improve a fit."""
         if not self._continuous:
             return []
-        self._inputs = self._axes.inputs(self._options, _POWER_ORDER)
-        landscape = self._survey(utility)
+        landscape = self._survey(basis, coef)
         shapes = list(self.along_axes(landscape))
         if len(landscape.axes) > 1 and landscape.bending.any():
             shapes += [*self.oblique(landscape), *self.bumps(landscape), *self.powers(landscape)]
@@ -81,7 +82,7 @@ class ShapeProposals:
         if len(rows) > 1:
             centres = self._random.integers(len(landscape.values), size=_BUMP_CENTRES)
             for centre, log_sharpness in itertools.product(self._inputs[rows].T[centres], (0, 0.6)):
-                yield Shape("bump", rows.tolist(), np.r_[centre, np.full(len(rows), log_sharpness)])
+                yield Shape("bump", rows.tolist(), np.append(centre, [log_sharpness] * len(rows)))
 
     def powers(self, landscape: _Landscape) -> Iterator[Shape]:
         """Yield monotone functions of the fit's additive part: a product is exp of a sum."""
@@ -100,17 +101,25 @@ class ShapeProposals:
         """Yield each kind, with its log sharpness, at `count` jittered quantiles along a normal."""
         normal = normal / np.linalg.norm(normal)
         shares = (np.arange(count) + self._random.uniform(0.3, 0.7)) / count
-        for offset in np.unique(np.quantile(normal @ self._inputs[rows], shares)):
+        along, own = np.sort(normal @ self._inputs[rows]), rows.tolist()
+        for offset in dict.fromkeys(along[(shares * len(along)).astype(int)].tolist()):
             for kind, log_sharpness in kinds:
-                yield Shape(kind, rows.tolist(), np.r_[normal, offset, log_sharpness])
+                yield Shape(kind, own, np.array([*normal.tolist(), offset, log_sharpness]))
 
-    def _survey(self, utility: Callable[[Floats], Floats]) -> _Landscape:
-        values = utility(self._options)
-        slopes = np.empty((len(self._continuous), len(values)))
-        for out, index in zip(slopes, self._continuous, strict=True):
+    def _survey(self, basis: AdaptiveBasis, coef: Floats) -> _Landscape:
+        effects = np.zeros(len(self._options))
+        for (_, inputs), size in zip(basis.terms(), coef, strict=True):
+            effects[list(inputs)] += size**2
+        axes = np.array(
+            sorted(sorted(self._continuous, key=lambda k: -effects[k])[:_SURVEYED_AXES])
+        )
+        values, steps = coef @ basis.lift(self._options), np.where(self._options > 0.5, -0.02, 0.02)
+        slopes = np.empty((len(axes), len(values)))
+        for out, index in zip(slopes, axes, strict=True):
             moved = self._options.copy()
-            step = np.where(moved[index] > 0.5, -0.02, 0.02)
-            moved[index] += step
-            out[:] = (utility(moved) - values) / step * self._axes.deviations[index]
+            moved[index] += steps[index]
+            out[:] = (
+                (coef @ basis.lift(moved) - values) / steps[index] * self._axes.deviations[index]
+            )
         steepest = np.sort(np.argsort(-(slopes**2).mean(axis=1))[:_MAX_AXES])
-        return _Landscape(values, np.array(self._continuous)[steepest], slopes[steepest])
+        return _Landscape(values, axes[steepest], slopes[steepest])

@@ -1,6 +1,8 @@
 """Shapes that polynomials describe badly, with parameters that the fit can move."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -32,25 +34,37 @@ class Shape:
         """The number of parameters that are free; a normal has unit length."""
         return len(self.parameters) - (self.kind != "bump")
 
+    def variables(self, count: int) -> set[int]:
+        """Return those of `count` variables that the shape depends on."""
+        return {row % count for row in self.rows}
+
     def values(self, inputs: Floats) -> Floats:
+        """`inputs` holds this shape's rows alone."""
         if self.kind == "bump":
             return np.exp(-0.5 * (self._offsets(inputs) ** 2).sum(axis=0))
         normal, profile = self._split()
-        return self._profile(normal @ inputs[self.rows], profile)
+        return self._profile(normal @ inputs, profile)
 
-    def slopes(self, inputs: Floats) -> Floats:
-        """Return the derivatives of `values` by each parameter."""
-        values = self.values(inputs)
+    def slopes(self, inputs: Floats, values: Floats) -> Floats:
+        """Return the derivatives by each parameter, where the shape has these `values`."""
         if self.kind == "bump":
             offsets = self._offsets(inputs)
             sharpness = np.exp(self._split()[1])[:, None]
             return values * np.vstack([offsets * sharpness, -(offsets**2)])
         normal, profile = self._split()
-        along = normal @ inputs[self.rows]
-        nudged = [self._profile(along, each) for each in profile + _NUDGE * np.eye(len(profile))]
-        by_profile = (np.array(nudged) - values) / _NUDGE
-        by_along = (self._profile(along + _NUDGE, profile) - values) / _NUDGE
-        return np.vstack([(inputs[self.rows] - np.outer(normal, along)) * by_along, by_profile])
+        along = normal @ inputs
+        sharpness, beyond = np.exp(profile[1]), along - profile[0]
+        if self.kind == "step":
+            by_along = sharpness * (1 - values**2)
+            by_profile = [-by_along, by_along * beyond]
+        elif self.kind == "kink":
+            by_along = 1 - np.exp(-sharpness * values)
+            by_profile = [-by_along, by_along * beyond - values]
+        else:
+            nudged = profile + _NUDGE * np.eye(len(profile))
+            by_profile = [(self._profile(along, each) - values) / _NUDGE for each in nudged]
+            by_along = (self._profile(along + _NUDGE, profile) - values) / _NUDGE
+        return np.vstack([(inputs - np.outer(normal, along)) * by_along, *by_profile])
 
     def steepest_gradient(self) -> Floats:
         """Return a kink's or a step's derivative by each row, where it is largest."""
@@ -86,7 +100,28 @@ class Shape:
 
     def _offsets(self, inputs: Floats) -> Floats:
         centre, log_sharpness = self._split()
-        return (inputs[self.rows] - centre[:, None]) * np.exp(log_sharpness)[:, None]
+        return (inputs - centre[:, None]) * np.exp(log_sharpness)[:, None]
+
+
+def rough_values(shapes: Sequence[Shape], rows: list[int], inputs: Floats) -> Floats:
+    """Return many shapes' values at once, but with sharp corners on the kinks and the steps.
+
+    `inputs` holds the `rows`, which include every shape's own.
+    """
+    places = {row: place for place, row in enumerate(rows)}
+    weights = np.zeros((len(shapes), len(rows) + 1), inputs.dtype)
+    for out, shape in zip(weights, shapes, strict=True):
+        if shape.kind in ("kink", "step"):
+            out[[places[row] for row in shape.rows] + [-1]] = shape.parameters[:-1]
+            out *= math.exp(shape.parameters[-1]) if shape.kind == "step" else 1
+    values = weights @ np.vstack([inputs, -np.ones_like(inputs[0])])
+    for out, shape in zip(values, shapes, strict=True):
+        if shape.kind in ("kink", "step"):
+            out.clip(*((0, None) if shape.kind == "kink" else (-1, 1)), out=out)
+        else:
+            narrow = replace(shape, parameters=shape.parameters.astype(inputs.dtype))
+            out[:] = narrow.values(inputs[[places[row] for row in shape.rows]])
+    return values
 
 
 def _softplus(values: Floats) -> Floats:

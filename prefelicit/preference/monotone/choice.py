@@ -8,7 +8,7 @@ import numpy as np
 
 from prefelicit.bases.adaptive.basis import AdaptiveBasis
 from prefelicit.bases.protocol import Basis
-from prefelicit.core.arrays import Floats
+from prefelicit.core.arrays import Floats, Mask
 from prefelicit.core.limits import shortest_move
 from prefelicit.core.linalg import Cholesky
 from prefelicit.core.pairs import EncodedPairs
@@ -46,6 +46,15 @@ def stated_signs(stated: Mapping[str, int], variables: list[Variable]) -> Signs:
     return {at: (int(stated[name]), "stated") for name, at in numbers.items() if stated.get(name)}
 
 
+def presumed(variables: list[Variable]) -> list[int]:
+    """Return the variables whose header suggests that more is worse."""
+    return [
+        index
+        for index in _numbers(variables)
+        if is_burden(name := variables[index].column, False) and not is_clock_time(name)
+    ]
+
+
 def splitter_for(basis: Basis, monotone: Monotone) -> Splitter:
     # Curves with no least slope come from format 1, which swept oblique shapes too.
     if isinstance(basis, AdaptiveBasis) and monotone.least_slope:
@@ -70,12 +79,13 @@ class FreeFit:
     def limits(self, splitter: Splitter, monotone: Monotone, options: Floats) -> list[Floats]:
         """Return each feature's A, such that A @ coef ≥ 0 keeps its direction where data lie."""
         limits, segments, found = splitter.limits(options, self.coef), monotone.segments, []
+        marks = np.random.default_rng(0).normal(size=len(self.coef))  # equal rows get equal sums
         for place, index in enumerate(monotone.variables):
             low, high = quantiles(self.data, index, _TAILS)[[0, -1]]
             overlaps = (segments.starts + segments.lengths > low) & (segments.starts < high)
             is_dense = overlaps | (low == high)
             rows = limits[(is_dense & (segments.owners == place))[:, 0]].reshape(-1, len(self.coef))
-            rows = np.unique(rows.round(12), axis=0)
+            rows = rows[np.unique((rows @ marks).round(10), return_index=True)[1]]
             found.append(rows[rows.any(axis=1)])
         if isinstance(splitter, Factored):
             signs = np.diag(np.sign(self.coef))[splitter.joint]
@@ -118,26 +128,31 @@ class DirectionEvidence:
             return False
         return cost >= _CLEAR_SHARE * self.loss or self._rises(alone)
 
-    def _gains(self, index: int, count: int, options: Floats) -> Floats:
-        """Return (m, k): each column's mean gain from a low value to m higher quantiles."""
-        points = np.unique(quantiles(self.fit.data, index, count))
-        points = points if len(points) > 1 else np.array([0.0, 1.0])
-        lifted = lift_along(self.basis, options, index, points).mean(axis=1).T
-        return lifted[1:] - lifted[0]
+    def _along(self, index: int, count: int, options: Floats) -> Floats:
+        """Return (count, k): each column's mean with a variable at each of some quantiles."""
+        points = quantiles(self.fit.data, index, count)
+        points = points if points[0] < points[-1] else np.linspace(0, 1, count)
+        distinct, places = np.unique(points, return_inverse=True)
+        return lift_along(self.basis, options, index, distinct).mean(axis=1).T[places]
 
     def _rises(self, alone: Monotone) -> bool:
-        def exceeds(gains: Floats, z: float) -> bool:
-            errors = np.sqrt(np.vecdot(gains @ self.covariance, gains))
-            return bool((gains @ self.fit.coef > z * errors).any())
+        def exceed(gains: Floats, z: float) -> Mask:
+            return gains @ self.fit.coef > z * np.sqrt(np.vecdot(gains @ self.covariance, gains))
 
         (index,), contrary = alone.variables.tolist(), self._most_contrary(alone)
-        if contrary.size and exceeds(self._gains(index, 5, contrary)[-1:], _CLEAR_REVERSAL):
-            return True
-        return exceeds(self._gains(index, _TAILS, self.fit.options), _CLEAR_RISE)
+        if contrary.size:
+            ends = self._along(index, 5, contrary)
+            if exceed(ends[-1] - ends[0], _CLEAR_REVERSAL):
+                return True
+        # A spike or a pit at one quantile is no optimum, so a rise is from two points to two.
+        curve = self._along(index, _TAILS, self.fit.options)
+        is_up = exceed(curve[2:] - curve[0], _CLEAR_RISE) & exceed(curve[2:] - curve[1], 0)
+        return bool((is_up[1:] & is_up[:-1]).any())
 
     def _trend(self, index: int) -> int:
         """Return the sign of the gain from a low to a high value, if it is clear and shared."""
-        gain = self._gains(index, 5, self.fit.options)[-1]
+        ends = self._along(index, 5, self.fit.options)
+        gain = ends[-1] - ends[0]
         trend = gain @ self.fit.coef
         is_clear = trend**2 > _CLEAR_TREND**2 * (gain @ self.covariance @ gain)
         is_shared = trend**2 > _SHARED_TASTE**2 * (gain @ self.taste_spread @ gain)

@@ -5,8 +5,6 @@ are tabulated once, so an option is lifted only once. A product of factors, or a
 step, has a slope that lies within an interval whatever the other features are.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from prefelicit.bases.adaptive.basis import AdaptiveBasis
@@ -14,12 +12,6 @@ from prefelicit.bases.adaptive.shapes import Shape
 from prefelicit.bases.products import multiply_rows
 from prefelicit.core.arrays import Floats, Ints, Mask
 from prefelicit.preference.monotone.curves import Direction, Monotone, Split
-
-
-class Mending(NamedTuple):
-    added: Floats  # (n,): what mending adds to each option's utility
-    slopes: Floats  # (n, d): the derivatives of that by the tastes
-    features: Floats  # (n, d): those of the utility before mending
 
 
 class Factored:
@@ -68,7 +60,7 @@ class Factored:
     def steps(self, weights: Floats) -> tuple[Floats, Floats | float]:
         """Return the `steps` and the `pull` of a `Split`."""
         joint = weights[self.joint]
-        pull = self._radii @ np.abs(joint) - self._centres @ joint if len(joint) else 0.0
+        pull = self._radii.dot(np.abs(joint)) - self._centres.dot(joint) if len(joint) else 0.0
         return self._curved_steps @ weights[self._curved], pull
 
     def factors(self, crossed: Floats) -> Floats:
@@ -86,27 +78,16 @@ class Factored:
 
     def limits(self, options: Floats, coef: Floats) -> Floats:
         free = multiply_rows(self.basis.atom_values(options), self.free_atoms).T
-        limits = (self.monotone.segments.signs * self._steps)[:, None] * free
-        joint = free[:, self.joint]
-        sizes = np.abs(joint) * np.sign(coef[self.joint])
-        limits[..., self.joint] = self._centres[:, None] * joint - self._radii[:, None] * sizes
+        rises, radii = self.slack_tables()
+        limits = rises[:, None] * free
+        limits[..., self.joint] -= radii[:, None] * (np.abs(free) * np.sign(coef))[:, self.joint]
         return limits
 
-    def mending(self, options: Floats, readouts: Floats, tastes: Floats) -> Mending:
-        """`readouts` holds the population's coefficients, and then each direction of taste."""
-        atoms = self.basis.atom_values(options)
-        free = multiply_rows(atoms, self.free_atoms)
-        weights = free * (readouts[0] + tastes @ readouts[1:]).T
-        (steps, pull), joint = self.steps(weights), weights[self.joint]
-        changes = self.monotone.mend_steps(steps, pull) - steps
-        shares = self.monotone.crossed(options) * (changes != 0)
-        by_weight, signed = -self._steps.T @ shares, self.monotone.segments.signs * shares
-        by_weight[self.joint] = self._radii.T @ signed * np.sign(joint) - self._centres.T @ signed
-        return Mending(
-            np.einsum("tn,tn->n", changes, shares),
-            (readouts[1:] @ (by_weight * free)).T,
-            (readouts[1:] @ multiply_rows(atoms, self.basis.factors)).T,
-        )
+    def slack_tables(self) -> tuple[Floats, Floats]:
+        """Return A and R. Under `weights` w, the steps surely rise by A @ w - R @ |w[joint]|."""
+        rises = self.monotone.segments.signs * self._steps
+        rises[:, self.joint] = self._centres
+        return rises, self._radii
 
     def _factors(self, inputs: list[tuple[int, ...]], direction: Direction) -> tuple[Floats, Mask]:
         variable, _, _, knots = direction

@@ -5,6 +5,7 @@ import numpy as np
 from prefelicit.bases.protocol import Basis
 from prefelicit.core.arrays import Floats
 from prefelicit.core.pairs import EncodedPairs
+from prefelicit.core.ranks import weighted_quantiles
 from prefelicit.preference.monotone.swept import lift_along
 
 _FIRST_KNOTS, _MOST_KNOTS = 8, 32
@@ -34,7 +35,5 @@ def place_knots(basis: Basis, coef: Floats, data: EncodedPairs, variable: int) -
 
 def quantiles(data: EncodedPairs, variable: int, count: int) -> Floats:
     """Return a variable's values at the middles of `count` equal shares of the options."""
-    values = np.r_[data.a[variable], data.b[variable]].round(12)
-    # The offset keeps a share from falling just between two values, where rounding would decide.
-    shares = (np.arange(count) + 0.503) / count
-    return np.quantile(values, shares, weights=np.tile(data.counts, 2), method="inverted_cdf")
+    values, weights = data.ascending(variable)
+    return weighted_quantiles(values, weights, count)
