@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.measuring import alone, best_time, header, row
-from prefelicit import PreferenceClassifier
+from prefelicit import PreferenceClassifier, make_routes, pairs_from_choices
 
 
 def simulate(n_pairs, n_features, n_users, n_levels):
@@ -38,13 +38,31 @@ def measure(*size):
     return f"{seconds:.1f}", f"{1e3 * ranking:.2f}", f"{1e3 * updating:.1f}"
 
 
+def measure_choices(n_users):
+    log = make_routes(n_users, 20, 5, random_state=0)[0]
+
+    def fit():
+        pairs = pairs_from_choices(log, user="user", option="option")
+        return PreferenceClassifier(user="user").fit(*pairs)
+
+    seconds, model = best_time(fit, 1)
+    slate = log[:20].assign(query=1, **log[["user", "purpose", "weather"]].iloc[0])
+    ranking, _ = best_time(lambda: model.rank(slate, query="query"), 200)
+    return f"{seconds:.1f}", f"{1e3 * ranking:.2f}"
+
+
 def main():
+    header("Choices among five", "Users", "Fit, s", "Rank 20, ms", "Peak GB")
+    for n_users in (500, 5_000, 50_000):
+        figures, peak = alone(measure_choices, n_users)
+        row(f"{20 * n_users:,}", f"{n_users:,}", *figures, f"{peak:.2f}")
     header("Pairs", "Features", "Users", "Levels", "Fit, s", "Rank 20, ms", "Update, ms", "Peak GB")
     for size in [
         (10_000, 8, 500, 0),
         (100_000, 8, 5_000, 0),
         (1_000_000, 8, 50_000, 0),
         (20_000, 50, 1_000, 0),
+        (2_000, 300, 100, 0),
         (20_000, 8, 1_000, 500),
     ]:
         figures, peak = alone(measure, *size)
