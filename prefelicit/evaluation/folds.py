@@ -9,7 +9,12 @@ import numpy as np
 import pandas as pd
 
 from prefelicit.core.arrays import Ints
-from prefelicit.evaluation.splitters import KnownUserSplit, NewUserSplit, read_groups
+from prefelicit.evaluation.splitters import (
+    KnownUserSplit,
+    NewUserSplit,
+    read_groups,
+    shuffle_groups,
+)
 from prefelicit.tables.comparisons import Comparisons
 from prefelicit.tables.queries import combine_codes, ordered_codes
 
@@ -46,7 +51,9 @@ def plan_folds(
     users, queries = read_groups(data.options, user)
     kinds = _kinds(users.max() + 1, queries.max() + 1, held_out, user)
     if n_folds is None and not is_search:
-        return [_shared_folds(users, queries, list(kinds))]
+        # Only part of the log is tested. Dealt in order, that part would follow the log's own
+        # cycles: always the first tasks of a survey, or never a Friday.
+        return [_shared_folds(*shuffle_groups(users, queries, seed=0), list(kinds))]
     rounds = []
     for who, n_groups in kinds.items():
         n_splits = min(n_folds or _USUAL_FOLDS, n_groups)

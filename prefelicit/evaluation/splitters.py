@@ -33,6 +33,15 @@ def read_groups(X: pd.DataFrame, user: Hashable) -> tuple[Ints, Ints]:
     return ordered_codes(np.where(users < 0, users.max() + 1 + queries, users)), queries
 
 
+def shuffle_groups(users: Ints, queries: Ints, seed: int) -> tuple[Ints, Ints]:
+    """Renumber the users and the queries at random."""
+    random = check_random_state(seed)
+    return (
+        random.permutation(users.max() + 1)[users],
+        random.permutation(queries.max() + 1)[queries],
+    )
+
+
 class _QuerySplit(BaseCrossValidator):
     """Deals whole queries into folds. A query is the rows that share an index label and a user."""
 
@@ -70,11 +79,7 @@ class _QuerySplit(BaseCrossValidator):
         users, queries = read_groups(X, self.user)
         if self.random_state is None:
             return users, queries
-        random = check_random_state(self.random_state)
-        return (
-            random.permutation(users.max() + 1)[users],
-            random.permutation(queries.max() + 1)[queries],
-        )
+        return shuffle_groups(users, queries, self.random_state)
 
     def _require(self, count: int, what: str) -> None:
         if count < self.n_splits:

@@ -86,6 +86,17 @@ def test_default_folds_test_only_what_their_fit_has_not_seen(sizes, who):
             assert (np.isin(users[test], users[fold.train]) == (kind == "known users")).all()
 
 
+def test_the_quick_test_does_not_follow_the_logs_cycles():
+    queries = np.arange(1500)
+    users, weekday = queries // 5, queries % 5
+    data = Comparisons.of(pd.DataFrame({"user": users}, queries), "user")
+    (plan,) = folds.plan_folds(data, "both", None, is_search=False)
+    for fold in plan:
+        assert set(weekday[fold.tests["known users"]]) == set(weekday[fold.train]) == {*range(5)}
+        # Studies assign people to their conditions in turn.
+        assert set(users[fold.tests["new users"]] % 3) == set(users[fold.train] % 3) == {0, 1, 2}
+
+
 def test_one_fit_gives_the_figures_of_known_and_of_new_users(monkeypatch):
     monkeypatch.setattr(folds, "ENOUGH_HELD_OUT", 20)
     training = held_out_test(folds=None)
