@@ -82,7 +82,8 @@ def find_top(sample: Sample, header_row: int | None = None) -> int:
 
 def _is_above_header(row: Sequence[str], below: Sequence[str], rest: Sample) -> bool:
     """Whether a full row is a title even so, since only the next one holds usual headers."""
-    if not any(rest) or not all(map(_is_word, below)) or _has_survey_labels(below):
+    are_names = all(map(_is_word, below)) and len(set(below)) == len(below)
+    if not any(rest) or not are_names or _has_survey_labels(below):
         return False
     names = [*filter(is_usual_header, below)]
     if len(names) < 2 or max(map(len, names)) == 1 or any(map(is_usual_header, row)):
@@ -133,7 +134,9 @@ def _starts_with_data(rows: Sample, number: int) -> bool:
 def _is_like_the_rest(rows: Sample, number: int) -> bool:
     """Whether a first row with words is data, as "Ann,Bob,1" is where both play again below."""
     first, others = rows[0], [row for row in rows[1:] if row != rows[0]]
-    if not others or any(map(is_usual_header, first)):
+    # An outcome such as "a" or "draw" is a usual header too, but leaves the names to the players.
+    n_usual = sum(map(is_usual_header, first))
+    if not others or n_usual > 1:
         return False
     columns = [set(column) for column in zip(*others, strict=True)]
     pools = [{*filter(_is_word, column)} for column in columns]
@@ -147,7 +150,7 @@ def _is_like_the_rest(rows: Sample, number: int) -> bool:
         return True
     steps = np.diff([*map(_number, numbers.values())])
     is_numbering = len(steps) > 0 and (steps > 0).all()
-    if numbers and not is_numbering:
+    if numbers and not is_numbering and not n_usual:
         raise _in_doubt("cells", number)
     return False
 

@@ -167,6 +167,11 @@ def test_a_first_row_whose_names_recur_is_data(first):
     assert len(read(f"{first}\nBo,Cy,1\nCy,Ann,0\nAnn,Bo,0\n")) == 4
 
 
+@pytest.mark.parametrize("outcome", ["a", "left", "draw"])
+def test_an_outcome_that_could_be_a_header_does_not_make_one(outcome):
+    assert len(read(f"Ann,Bo,{outcome}\nBo,Cy,b\nCy,Ann,{outcome}\n")) == 3
+
+
 def test_a_first_row_of_new_names_and_a_usual_value_is_refused():
     with pytest.raises(InputError, match="may name the columns, or be data"):
         read("Di,Ed,1\nBo,Cy,1\nCy,Ann,0\n")
@@ -182,6 +187,7 @@ def test_a_first_row_of_new_names_and_a_usual_value_is_refused():
         "dish,cuisine,1,2\nsoup,Thai,1,2\npie,Greek,2,1\n",
         "land,region,2019\nPeru,south,1500\nCuba,north,2500\n",
         ",Ann,Bo\nAnn,-,W\nBo,L,-\n",
+        "colour1,colour2,liked\nwhite,black,white\nred,green,red\n",
     ],
 )
 def test_a_header_may_resemble_its_rows(text):
