@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from prefelicit.tables.errors import InputError
 from prefelicit.tables.ids import id_text
 from prefelicit.tables.matrix import read_fractions
 from prefelicit.tables.roles import suggested_columns
@@ -16,6 +17,12 @@ def listed_weights(table: pd.DataFrame) -> pd.Series | None:
     """
     if table.shape[1] != 2:
         return None
+    if suggested_columns(table.columns[1:], "precedence"):
+        raise InputError(
+            f"{table.columns[1]!r} gives the criteria's order, and not their weights. "
+            "List weights, where more matters more, under the header 'weight'.",
+            column=table.columns[1],
+        )
     # A file without a header has lost its first row to it, so put that back.
     names, cells = (pd.Series([header, *column], dtype=object) for header, column in table.items())
     weights = pd.Series(read_fractions(cells), names.map(id_text))

@@ -24,6 +24,7 @@ USUAL_HEADERS = {
     "sample weight": ("weights", "weight", "sample weight", "survey weight", "wt", "wgt"),
     "position": ("position", "pos", "slot", "display order"),
     "standing": ("rank", "place", "score"),
+    "precedence": ("rank", "ranking", "place", "order", "position"),
 }
 """The headers that suggest a role, likeliest first. Any other role goes by its own name."""
 

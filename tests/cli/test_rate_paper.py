@@ -96,6 +96,13 @@ def test_the_page_states_its_method(rate):
     assert "overlap" not in page
 
 
+def test_the_criterias_ranks_are_no_weights(rate):
+    Path("criteria.csv").write_text("criterion,Rank\ncost,1\ntime,2\n")
+    table = pd.DataFrame({"on": ["time", "cost"], "a": "bus", "b": "car", "outcome": ["1/4", "3"]})
+    result = rate(table, "--method ahp --by on --criteria criteria.csv")
+    assert result.exit_code == 1 and "'Rank' gives the criteria's order" in result.stderr
+
+
 @pytest.mark.parametrize(
     "criteria",
     [
