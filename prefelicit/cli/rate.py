@@ -68,7 +68,11 @@ def _id_option(flag: str, text: str) -> Any:
 @click.option("--query", metavar="COLUMN", help="For rankings: the race or question of each row.")
 @_id_option("--item", "The item that the row ranks.")
 @click.option("--rank", metavar="COLUMN", help="Its place: 1 is the best, and a blank is last.")
-@click.option("--weight", metavar="COLUMN", help="How many comparisons each row stands for.")
+@click.option(
+    "--weight",
+    metavar="COLUMN|none",
+    help="How many comparisons each row stands for.  [default: count, except in rankings]",
+)
 @click.option(
     "--side",
     metavar="COLUMN",

@@ -82,7 +82,7 @@ def fit_models(
                 judge = False if named.has_no_judge else named.judge
                 roles = [flags[name] for name in _RANKING_FLAGS]
                 fitted.fit_rankings(
-                    source, *roles, weight=named.weight, judge=judge, side=named.side
+                    source, *roles, weight=named.weight_header, judge=judge, side=named.side
                 )
                 continue
             if not isinstance(rows := source, Matches):

@@ -25,7 +25,7 @@ from prefelicit.tables.vocabulary import (
 from prefelicit.tables.wording import first_few
 
 NONE = "none"
-"""In place of a judge's column or a missing-value code, says that there is none."""
+"""In place of a judge's column, a weight or a missing-value code, says that there is none."""
 
 _LABELS = ("a", "b", "outcome", "winner", "loser")
 _NUMBERS = ("score_a", "score_b", "wins_a", "wins_b", "ties", "weight")
@@ -61,6 +61,10 @@ class MatchColumns:
     @property
     def has_no_judge(self) -> bool:
         return (self.judge or "").lower() == NONE
+
+    @property
+    def weight_header(self) -> str | None:
+        return None if (self.weight or "").lower() == NONE else self.weight
 
     @property
     def judge_headers(self) -> Sequence[str]:
@@ -102,6 +106,8 @@ class MatchColumns:
         """Return the arguments of `read_table` that keep ids as typed and spare unused columns."""
         labels = [getattr(self, role) for role in _LABELS]
         numbers = [*(getattr(self, role) for role in _NUMBERS), *self.side]
+        if not self.weight and not self.wins_a:
+            numbers.append("count")
         usual = [*self.judge_headers]
         if not self.a and not self.loser:
             usual += [*chain(*ITEM_PAIRS, *SIDE_PAIRS), "loser"]
@@ -131,6 +137,7 @@ def find_match_roles(
     A role that is not named is guessed, if only one guess fits.
     """
     roles = {role: getattr(named, role) for role in (*_LABELS, *_NUMBERS)}
+    roles["weight"] = named.weight_header
     if not named.loser:
         roles |= _guess(headers, named)
     has_results = any(roles[role] for role in ("outcome", "winner", "score_a", "wins_a"))

@@ -8,7 +8,7 @@ import pandas as pd
 
 from prefelicit.core.arrays import Floats, Ints, Mask
 from prefelicit.tables.errors import InputError, Row, Setting, Tell
-from prefelicit.tables.match_columns import MatchColumns, find_match_roles
+from prefelicit.tables.match_columns import NONE, MatchColumns, find_match_roles
 from prefelicit.tables.matrix import as_matrix, read_fractions
 from prefelicit.tables.missing_codes import find_codes, is_code
 from prefelicit.tables.outcomes import ANSWER_WORDS, read_outcomes
@@ -61,11 +61,12 @@ def read_matches(
     if "winner" in headers:
         headers["outcome"] = headers.pop("winner")
     table = _usable_rows(table, items, headers, sides, named, tell, is_answer_file)
-    if not named.weight:
-        warn_of_unused_weights(table, tell)
     columns = {role: table[header] for role, header in headers.items()}
     X, judges = table[[*items, *sides]], columns.get("judge")
-    weights = read_row_weights(columns["weight"]) if named.weight else None
+    weights = read_row_weights(columns["weight"]) if "weight" in columns else None
+    # Beside counts of wins, a column called "count" is their total.
+    if not named.weight and "wins_a" not in columns:
+        weights = _unnamed_weights(table.drop(columns=[*X, *headers.values()]), tell)
     a, b = table[items[0]], table[items[1]]
 
     if "wins_a" in columns:
@@ -113,6 +114,24 @@ def warn_of_unused_weights(table: pd.DataFrame, tell: Tell) -> None:
     for header in suggested_columns(table.columns, "weight"):
         advice = Setting("weight", header)
         tell(f"Warning: each row counts once. To use {header!r}, add ", advice, ".")
+
+
+def _unnamed_weights(spare: pd.DataFrame, tell: Tell) -> Floats | None:
+    """Return a tally's counts, without which every outcome of a pair would seem as common."""
+    for header in suggested_columns(spare.columns, "count")[:1]:
+        counts = read_fractions(spare[header])
+        is_whole = np.isfinite(counts).all() and (counts >= 0).all() and not (counts % 1).any()
+        # A counter of trials may have that header too, and may restart for each person.
+        is_counter = len(counts) > 2 and (np.diff(counts) == 1).mean() > 0.5
+        if is_whole and not is_counter:
+            tell(
+                f"Each row counts {header!r} times. To count it once, add ",
+                Setting("weight", NONE),
+                ".",
+            )
+            return counts
+    warn_of_unused_weights(spare, tell)
+    return None
 
 
 def _usable_rows(

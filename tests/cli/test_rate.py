@@ -62,7 +62,27 @@ def test_advice_names_the_commands_own_flags(rate):
 def test_winner_and_loser_with_weights(rate):
     found = board(rate("Winner,Loser,n\nx,y,3\ny,x,1\n", "--weight n --prior none"))
     assert_allclose(found.strength, np.log(3) * np.array([0.5, -0.5]))
-    assert "--weight count" in rate("winner,loser,count\nx,y,3\ny,x,1\n").stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "odds", "advice"),
+    [
+        ("winner,loser,Count\nx,y,3\ny,x,1\n", "", 3, "--weight none"),
+        ("winner,loser,count\nx,y,3\ny,x,1\n", "--weight none", 1, ""),
+        ("winner,loser,count\nx,y,1\nx,y,2\ny,x,3\n", "", 2, "--weight count"),
+        ("winner,loser,count\nx,y,3-2\ny,x,1-0\n", "", 1, "--weight count"),
+        ("winner,loser,weight\nx,y,80\ny,x,60\n", "", 1, "--weight weight"),
+        ("a,b,wins_a,wins_b,count\nx,y,3,1,4\nx,y,1,1,2\n", "", 2, ""),
+    ],
+)
+def test_a_tally_needs_no_flag(rate, text, flags, odds, advice):
+    result = rate(text, f"{flags} --prior none")
+    assert_allclose(board(result).strength, np.log(odds) * np.array([0.5, -0.5]), atol=1e-9)
+    assert advice in result.stderr if advice else "--weight" not in result.stderr
+
+
+def test_a_count_that_may_be_thousands_is_refused(rate):
+    assert "--decimal" in rate("winner;loser;count\nx;y;3.000\ny;x;1\n").stderr
 
 
 def test_wins_and_ties_alone_keep_their_ties(rate):
@@ -184,6 +204,7 @@ def test_rankings(rate, tmp_path):
     assert "home" in result.stderr
     assert "Plackett-Luce" in page.read_text(encoding="utf-8")
     assert "add --weight count" in rate(RACES, f"{RACE_FLAGS} --judge crew").stderr
+    assert rate(RACES, f"{RACE_FLAGS} --weight none").stdout == rate(RACES, RACE_FLAGS).stdout
 
 
 @pytest.mark.parametrize(
