@@ -30,7 +30,7 @@ _SWITCHES = {
     "moving shapes": (refinement, "_MAX_STEPS", 0),
     "warped axes": (axes, "_best_warp", lambda values, weights: (0.0, axes._UNWARPED)),
     "pooling rejected candidates": (Tuner, "count_rejected", _nothing),
-    "context waits for tastes": (search.BasisSearch, "_waiting_context", lambda self: set()),
+    "context waits for tastes": (search.BasisSearch, "_has_tastes_to_come", lambda self: False),
     "refit for strangers": (Steps, "refit_for_strangers", _population_fit),
 }
 MECHANISMS = list(_SWITCHES)

@@ -14,6 +14,7 @@ from prefelicit.core.fits import PooledFit
 from prefelicit.core.variances import CoefficientPosterior, Hyperprior, tune_variances
 
 ROUGH = 0.5  # a tolerance on the loss, in nats, for fits that will be revised
+_LEAST_CHANGE = 0.05  # nats; a round that moves the coefficients less is the last
 
 Priors = Sequence[CoefficientPrior]
 
@@ -24,7 +25,7 @@ class Effort(NamedTuple):
     rounds: int
     steps: int = 25
     tol: float = ROUGH
-    least_change: float = 0.05  # nats; a round that moves the coefficients less is the last
+    least_share: float = 0.0  # of the loss, as another bound like `_LEAST_CHANGE`
 
 
 class Tuner:
@@ -81,11 +82,11 @@ class Tuner:
                 self._factors[used],
                 variances,
                 self._rejected_evidence,
-                max_iter=effort.steps if fit.informs_prior else 0,
+                max_iter=effort.steps,
             )
             variances, change = posterior.variances, posterior.mean - coef
             coef = fit.solve(design, 1 / variances, coef, effort.tol)
-            if change @ gram @ change < effort.least_change:
+            if change @ gram @ change < max(_LEAST_CHANGE, effort.least_share * fit.terms.loss):
                 break
         self.effective.update(
             zip([prior.name for prior in priors], variances.tolist(), strict=True)

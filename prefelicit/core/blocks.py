@@ -21,9 +21,9 @@ _BLOCK_ROWS = 8_192
 # A Hessian is reused while the rows' curvatures stay this near to those that it was made from.
 _STALE_DRIFT = 0.25
 _STALE_USES = 10
-_CHEAP_GRAM = 2_000_000  # multiplications
+_CHEAP_GRAM = 500_000  # multiplications
 # This share of its diagonal keeps a Hessian in single precision positive definite.
-_SINGLE_RIDGE = 1e-6
+SINGLE_RIDGE = 1e-6
 
 
 @dataclass
@@ -118,7 +118,7 @@ class BlockDesign:
             scaled = block * roots[rows].astype(block.dtype, copy=False)
             total = (scaled @ scaled.T).astype(float, copy=False)
             if block.dtype == np.float32:
-                total[np.diag_indices_from(total)] *= 1 + _SINGLE_RIDGE
+                total[np.diag_indices_from(total)] *= 1 + SINGLE_RIDGE
             ends: _OpenGroups = {}
             by_row = np.ascontiguousarray(block.T) if terms.couplings else block
             for number, coupling in enumerate(terms.couplings):
@@ -156,3 +156,6 @@ class BlockDesign:
         # With no prior, only a true Hessian tells a slow optimum from separable data.
         exact |= not precision.all() or self.n_rows * len(precision) ** 2 < _CHEAP_GRAM
         return Cholesky(with_prior(self.recent_gram(terms, exact), precision))
+
+    def hessian_terms(self, terms: Terms) -> Terms:
+        return terms if self._last_gram is None else self._last_gram.terms

@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from prefelicit.core.arrays import Floats
-from prefelicit.core.blocks import BlockDesign, StoredGram
+from prefelicit.core.blocks import SINGLE_RIDGE, BlockDesign, StoredGram
 from prefelicit.core.likelihood import Terms
 from prefelicit.core.linalg import Cholesky, with_prior
 
@@ -35,10 +35,14 @@ class ExtendedDesign:
         if self._gram is None or self._gram[0] is not stored:
             weighted = stored.terms.times(self.extra)
             border = self.inner.project(weighted.T)
-            whole = np.block([[stored.gram, border], [border.T, weighted @ self.extra.T]])
+            corner = (weighted @ self.extra.T) * (1 + SINGLE_RIDGE * np.eye(len(weighted)))
+            whole = np.block([[stored.gram, border], [border.T, corner]])
             self._gram = stored, whole
         return self._gram[1]
 
     def hessian(self, terms: Terms, precision: Floats, exact: bool) -> Cholesky:
         self.last_hessian = Cholesky(with_prior(self.recent_gram(terms, exact), precision))
         return self.last_hessian
+
+    def hessian_terms(self, terms: Terms) -> Terms:
+        return self.inner.hessian_terms(terms)

@@ -13,7 +13,7 @@ from prefelicit.core.propagation import Sites, Thresholds, propagate
 from prefelicit.core.tastes import Tastes
 
 _MAX_SWEEPS, _SITE_SWEEPS = 300, 2
-_FEW_USERS = 12
+_NATS_A_GROWTH = 10.0  # a step's own promise misses most of what the slowest mode has to gain
 _OVERSHOOT = 1.5
 _MOMENTUM, _FASTEST_GROWTH = 0.8, 0.15
 _TRUSTED_MOVE = 4.0  # logits
@@ -24,7 +24,6 @@ class PooledFit:
 
     margins: Floats
     terms: Terms
-    informs_prior = True  # whether the evidence may set the coefficients' variances
 
     def __init__(
         self, likelihood: GradedLikelihood | ChoiceLikelihood, thresholds: Floats | None = None
@@ -74,9 +73,6 @@ class PersonalFit(PooledFit):
             self.tastes = Tastes(sites, earlier.margins, features, users, spread)
             propagate(self.tastes, Thresholds(self.thresholds, learned=False), tol=0, max_sweeps=1)
         self.margins, self.terms = earlier.margins, self.tastes.terms()
-        # Among a few users, wide tastes around zero would explain their common utility away.
-        rows = np.bincount(users)
-        self.informs_prior = bool(rows.sum() ** 2 >= _FEW_USERS * (rows @ rows))
         self._momentum = 0.0
 
     def solve(self, design: Design, precision: Floats, coef: Floats, tol: float) -> Floats:
@@ -93,8 +89,9 @@ class PersonalFit(PooledFit):
             gain = abs(step.decrement) + tastes.learn_spread()
             factor = self._extrapolation(np.log(tastes.size() / size) if size else 0.0)
             tastes.rescale(factor)
+            thresholds.rescale(factor)
             coef, size = factor * (coef + length * step.coef), tastes.size()
-            return bool(gain < tol and length == 1)
+            return bool(gain + _NATS_A_GROWTH * abs(self._momentum) < tol and length == 1)
 
         # The coefficients keep moving while the sites do, so only `revise` judges convergence.
         self.converged = propagate(tastes, thresholds, revise, tol=np.inf, max_sweeps=_MAX_SWEEPS)

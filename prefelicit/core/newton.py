@@ -53,6 +53,9 @@ class Design(Protocol):
         Unless it must be `exact`, an approximation will do: that costs iterations, not accuracy.
         """
 
+    def hessian_terms(self, terms: Terms) -> Terms:
+        """Return the terms that the last `hessian` was made from, when it was asked for these."""
+
 
 @dataclass(frozen=True)
 class Point:
@@ -145,6 +148,8 @@ def joint_hessian(design: Design, terms: Terms, precision: Floats, exact: bool =
     hessian = design.hessian(terms, precision, exact)
     if not terms.threshold_hessian.size:
         return hessian
+    # An earlier Hessian needs the border of its own time, or the whole could be indefinite.
+    terms = design.hessian_terms(terms)
     border = np.column_stack([design.project(column) for column in terms.cross.T])
     return Bordered(hessian, border, terms.threshold_hessian)
 

@@ -19,7 +19,7 @@ from prefelicit.core.arrays import Floats
 from prefelicit.core.likelihood import Coupling, Terms
 
 # Parallel updates can oscillate, so they are damped, and twice as much from a late sweep on.
-_DAMPING, LATE_SWEEP = 0.8, 12
+_DAMPING, LATE_SWEEP = 0.9, 12
 
 
 class Sites(ABC):
@@ -88,6 +88,9 @@ class Thresholds:
         self.values, self._learned = start, learned and len(start) > 0
         self._log_gaps = self._centre = np.log(np.diff(start, prepend=0))
         self._last_step, self._step_size = np.zeros(len(start)), 1.0
+
+    def rescale(self, factor: float) -> None:
+        self.values, self._log_gaps = factor * self.values, self._log_gaps + np.log(factor)
 
     def update(self, slopes: Floats, shares: Floats, weights: Floats | None) -> float:
         """Take a scoring step, given the rows' (n, t) weighted slopes; return its length."""

@@ -127,9 +127,11 @@ class Tastes(Approximation):
         roots = self._user_roots.transpose(0, 2, 1).reshape(-1, width)
         prior_root, inverse_root = self.prior_root, np.linalg.inv(self.prior_root)
         restraint = _PRIOR_USERS / np.diagonal(self.spread) + 1 / _WIDE_TASTE**2
-        expected = len(self._means) * np.eye(width) - roots.T @ roots
+        expected = (len(self._means) - 1) * (np.eye(width) - roots.T @ roots / len(self._means))
         expected += (prior_root.T * restraint) @ prior_root
-        observed = self._means.T @ self._means + _PRIOR_USERS * np.eye(width)
+        # What users share belongs to the population, and must not pass for spread.
+        deviations = self._means - self._means.mean(axis=0)
+        observed = deviations.T @ deviations + _PRIOR_USERS * np.eye(width)
         observed += _NARROW_TASTE**2 * inverse_root @ inverse_root.T
         # The change X solves X · expected · X = observed; its square is MacKay's update.
         half = _matrix_power(expected, 0.5)

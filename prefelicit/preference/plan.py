@@ -32,5 +32,5 @@ class Plan:
             exact_covariance=n_rows < HUGE,
             tol=1e-8 * (n_rows if large else 1),
             # A large fit can stop once the loss for each row has long stopped changing.
-            personal_tol=max(0.1, 2e-5 * n_rows * min(n_rows / LARGE, 1)),
+            personal_tol=max(0.25, 2e-5 * n_rows * min(n_rows / LARGE, 1)),
         )

@@ -69,7 +69,7 @@ class Steps:
 
     def refit_for_strangers(self, tastes: Tastes) -> tuple[Floats, Floats]:
         # Simulated probabilities of choices are too rough for a tight tolerance.
-        tol = max(self.tol, 1e-6) if self.data.choices is None else self.plan.personal_tol
+        tol = max(self.tol, 1e-6) if self.data.choices is None else 4 * self.plan.personal_tol
         thresholds = self.fit.thresholds
         fit = PooledFit(stranger_likelihood(self.data, tastes, thresholds), thresholds)
         fit.limits = self.fit.limits

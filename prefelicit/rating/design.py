@@ -51,6 +51,9 @@ class ItemDesign:
         others = np.hstack([values @ self.sides, items @ self.trend])
         return sparse.hstack([items, sparse.csr_array(others)], format="csr")
 
+    def hessian_terms(self, terms: Terms) -> Terms:
+        return terms
+
     def hessian(self, terms: Terms, precision: Floats, exact: bool) -> Solver:
         assert not terms.couplings, "a choice's couplings must be folded into its pairs"
         n, curvature = self.n_items, terms.curvature

@@ -126,3 +126,25 @@ def test_a_shape_has_the_slopes_of_its_moves(kind, parameters):
         lambda step: shape.with_parameters(shape.parameters + step).values(inputs),
     )
     assert shape.slopes(inputs, shape.values(inputs)) == pytest.approx(numerical.T, abs=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_grades_without_noise_are_fitted(seed):
+    a, b = np.random.default_rng(seed).normal(size=(2, 3, 2_000))
+    margins = np.subtract(*(x[0] + np.sin(2 * x[1]) + 0.4 * x[1] * x[2] for x in (a, b)))
+    X, y = np.vstack([a, b]).T, np.sign(margins).astype(int) * (np.abs(margins) > 0.6)
+    assert (PreferenceClassifier().fit(X, y).predict(X) == y).mean() > 0.99
+
+
+def test_every_level_gets_an_effect_up_to_a_limit(monkeypatch):
+    rng = np.random.default_rng(0)
+    effects, lines = rng.normal(0, 2, 820), rng.integers(820, size=(2, 6_000))
+    X = pd.DataFrame({"line_a": lines[0], "line_b": lines[1]}).astype(str).add("x")
+    y = effects[lines[0]] - effects[lines[1]] + rng.logistic(size=len(X)) > 0
+    options = pd.DataFrame({"line": [f"{line}x" for line in range(820)]})
+    rarest = np.argsort(np.bincount(lines.ravel()))[:20]
+    utility = PreferenceClassifier().fit(X, y).utility(options)
+    assert np.corrcoef(utility[rarest], effects[rarest])[0, 1] > 0.6
+    monkeypatch.setattr("prefelicit.bases.adaptive.column_proposals.MAX_LEVEL_EFFECTS", 800)
+    with pytest.raises(ValueError, match="820 levels in all"):
+        PreferenceClassifier().fit(X, y)

@@ -75,3 +75,43 @@ def test_the_mean_spread_and_threshold_of_a_mixed_logit_are_recovered():
     assert coef == pytest.approx([1.5, -1], abs=0.15)
     assert fit.tastes.spread == pytest.approx(SPREAD, abs=0.5)
     assert fit.thresholds == pytest.approx([0.6], abs=0.05)
+
+
+def decisive_users(seed=0):
+    """Return a design, a personal fit that is yet to be solved, and the pooled coefficients."""
+    rng, users = np.random.default_rng(seed), np.arange(1_500) // 15
+    features = rng.normal(size=(len(users), 3))
+    margins = np.vecdot(features, rng.normal(3, 2.5, (100, 3))[users])
+    levels = np.where(margins + rng.logistic(size=len(users)) > 0, 1, -1)
+    design, pooled = BlockDesign.of(features.T), PooledFit(GradedLikelihood(LINKS["logit"], levels))
+    coef = pooled.solve(design, np.full(3, 0.01), np.zeros(3), 1e-6)
+    return design, PersonalFit(pooled, features, users, 0.25 * np.eye(3)), coef
+
+
+@pytest.mark.parametrize("switch", [("fits._MOMENTUM", 0), ("tastes._LENGTHENING", 1)], ids=str)
+def test_extrapolation_comes_nearer_the_same_answer_in_a_few_sweeps(monkeypatch, switch):
+    def size(sweeps):
+        monkeypatch.setattr("prefelicit.core.fits._MAX_SWEEPS", sweeps)
+        design, fit, coef = decisive_users()
+        return fit.solve(design, np.full(3, 0.01), coef, 1e-6).sum()
+
+    limit, early = size(300), size(6)
+    monkeypatch.setattr(f"prefelicit.core.{switch[0]}", switch[1])
+    assert size(300) == pytest.approx(limit, rel=0.01)
+    assert abs(early - limit) < 0.9 * abs(size(6) - limit)
+
+
+def test_a_rare_column_that_leaves_saturation_does_not_oscillate(monkeypatch):
+    """Its earlier Hessian and its sites both say that the data do not mind how far it falls."""
+    rng, users = np.random.default_rng(0), np.arange(1_500) // 15
+    columns = np.pad(rng.normal(size=(len(users), 3)), [(0, 0), (0, 20)])
+    columns[:, 2] = np.arange(len(users)) % 25 == 0
+    margins = np.vecdot(columns[:, :2], rng.normal(1, 1, (100, 2))[users]) + 99 * columns[:, 2]
+    levels = np.where(margins + rng.logistic(size=len(users)) > 0, 1, -1)
+    design, pooled = BlockDesign.of(columns.T), PooledFit(GradedLikelihood(LINKS["logit"], levels))
+    pooled.move_to(design.margins(coef := 40 * np.eye(23)[2]))
+    fit = PersonalFit(pooled, columns[:, :2], users, 0.25 * np.eye(2))
+    coef = fit.solve(design, np.full(23, 1e-9), coef, 0.01)
+    monkeypatch.setattr("prefelicit.core.fits._MAX_SWEEPS", 11)
+    assert 6 < fit.solve(design, np.full(23, 0.01), coef, 0.01)[2] < 10
+    assert fit.converged

@@ -71,6 +71,30 @@ def test_an_optimum_survives_whatever_its_column_is_called(name, size):
     assert model.utility(pd.DataFrame({name: [0.05, 0.5, 0.95], "time": 0.5})).argmax() == 1
 
 
+@pytest.mark.parametrize(
+    ("curve", "is_held"),
+    [
+        (lambda x: -6 * x + 2 * (np.round(12 * x) % 3 == 2), True),
+        (lambda x: -3 * x - 3 * (x == 0), True),
+        (lambda x: 10 * (x - 0.55) ** 2, False),
+    ],
+    ids=["sawtooth", "pit", "valley"],
+)
+def test_only_a_lasting_rise_overrules_a_header(curve, is_held):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.integers(25, size=(4_000, 2)) / 24, columns=["price_a", "price_b"])
+    y = curve(X["price_a"]) - curve(X["price_b"]) + rng.logistic(size=len(X)) > 0
+    assert ("price" in PreferenceClassifier().fit(X, y).directions_) == is_held
+
+
+def test_headers_spare_the_search_a_shape_that_it_could_not_hold(monkeypatch):
+    monkeypatch.delattr("prefelicit.bases.adaptive.search.BasisSearch.hold")
+    X, y = pairs_of(lambda x: -np.prod(x + 0.1, axis=0), 4_000, 4, noise=0.1)
+    names = ["time", "cost", "walk", "wait"]
+    X = pd.DataFrame(X, columns=[f"{name}_{side}" for side in "ab" for name in names])
+    assert PreferenceClassifier().fit(X, y).directions_ == dict.fromkeys(names, -1)
+
+
 def test_a_clear_trend_with_a_turn_in_it_is_not_held():
     assert fitted(lambda x: -((x[0] - 0.25) ** 2) + x[1] / 3, "size", "view").directions_ == {
         "view": 1

@@ -128,3 +128,22 @@ def test_a_heavy_update_stays_finite_and_is_followed(model):
     updated = copy.deepcopy(model).update(rows, won, sample_weight=np.full(12, 200))
     assert updated.score(rows, won) == 1
     assert np.abs(updated.decision_function(rows)).max() < 200
+
+
+def test_tastes_do_not_take_over_the_effects_of_many_levels():
+    rng = np.random.default_rng(0)
+    effects, lines = rng.normal(size=150), rng.integers(150, size=(2, 3_000))
+    X = pd.DataFrame({"line_a": lines[0], "line_b": lines[1]}).astype(str).add("x")
+    margins = effects[lines[0]] - effects[lines[1]]
+    y = margins + rng.logistic(size=len(X)) > 0
+    model = PreferenceClassifier(user="user").fit(X.assign(user=np.arange(len(X)) % 20), y)
+    plain = PreferenceClassifier().fit(X, y)
+    assert np.abs(model.predict_proba(X) - plain.predict_proba(X)).mean() < 0.05
+
+
+@pytest.mark.parametrize("n_users", [2, 20])
+def test_a_stranger_is_expected_to_do_what_every_user_does(n_users):
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(600, 2)), columns=["cost_a", "cost_b"])
+    y = X["cost_a"] < X["cost_b"]
+    model = PreferenceClassifier(user="user").fit(X.assign(user=np.arange(len(X)) % n_users), y)
+    assert model.predict_proba(X)[np.arange(len(X)), y.astype(int)].mean() > 0.97

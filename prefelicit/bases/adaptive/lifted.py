@@ -32,7 +32,8 @@ class LiftedSample:
         for atom in atoms:
             if atom.kind == SHAPE and self._shapes.get(atom.source) is not shapes[atom.source]:
                 shape = self._shapes[atom.source] = shapes[atom.source]
-                self._atoms[atom] = shape.values(self.inputs(shape)).astype(np.float32)
+                narrow = shape.single()
+                self._atoms[atom] = narrow.values(self.inputs(narrow)).astype(np.float32)
         missing = sorted(atoms - self._atoms.keys())
         for start in range(0, len(missing), _ATOMS_AT_ONCE):
             batch = missing[start : start + _ATOMS_AT_ONCE]
@@ -62,8 +63,8 @@ class LiftedSample:
         return self.subtract(rough_values(shapes, rows, inputs))
 
     def inputs(self, shape: Shape) -> Floats:
-        """Return the rows of `Axes.inputs` that a shape reads."""
-        return np.array([self._input(row) for row in shape.rows])
+        """Return the rows of `Axes.inputs` that a shape reads, in the type of its parameters."""
+        return np.array([self._input(row) for row in shape.rows], shape.parameters.dtype)
 
     def subtract(self, values: Singles) -> Singles:
         """Return shape (m, n), for values of shape (m, 2n)."""

@@ -5,8 +5,6 @@ takes Gauss-Newton steps in both, damped in the parameters. After each move the 
 corrected once more, as in variable projection (Golub and Pereyra 1973).
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from prefelicit.bases.adaptive.columns import Column
@@ -31,7 +29,9 @@ class MovingColumns:
     def __init__(self, sample: LiftedSample, columns: list[Column], shapes: Shapes) -> None:
         self.sample, self._numbers = sample, np.array([each[-1].source for each in columns])
         self.shapes = {number: shapes[number] for number in np.unique(self._numbers).tolist()}
-        self._inputs = {number: sample.inputs(shape) for number, shape in self.shapes.items()}
+        self._inputs = {
+            number: sample.inputs(shape.single()) for number, shape in self.shapes.items()
+        }
         ones = np.ones(2 * len(sample.data), np.float32)
         self._partners: Singles = np.array(
             [sample.values(c[:-1]) if c[:-1] else ones for c in columns]
@@ -40,18 +40,18 @@ class MovingColumns:
     def lift(self, shapes: Shapes) -> Floats:
         """Move the shapes to these, and return the columns' differences."""
         self.shapes = shapes
-        self._values = {n: shape.values(self._inputs[n]) for n, shape in shapes.items()}
+        self._values = {n: shape.single().values(self._inputs[n]) for n, shape in shapes.items()}
         values = np.array([self._values[number] for number in self._numbers], np.float32)
         return self.sample.subtract(values * self._partners)
 
     def slopes(self, coef: Floats) -> Floats:
         """Return the margins' derivatives by each parameter of each shape, where last lifted."""
         parts = [
-            shape.slopes(self._inputs[n], self._values[n]).astype(np.float32)
+            shape.single().slopes(self._inputs[n], self._values[n])
             * ((coef * (self._numbers == n)).astype(np.float32) @ self._partners)
             for n, shape in self.shapes.items()
         ]
-        return self.sample.subtract(np.concatenate(parts))
+        return self.sample.subtract(np.concatenate(parts, dtype=np.float32))
 
 
 def refine_shapes(
@@ -80,6 +80,7 @@ class _ShapeObjective(Objective):
         self, design: ExtendedDesign, moving: MovingColumns, fit: PooledFit, precision: Floats
     ) -> None:
         self._moving, self._size = moving, len(precision)
+        self._length = self._reach = 1.0  # of the last step, and that step's share of Newton's
         self._ends = np.cumsum([self._size, *(len(s.parameters) for s in moving.shapes.values())])
         unpenalised = np.zeros(self._ends[-1] - self._size)
         super().__init__(design, fit.likelihood, np.r_[precision, unpenalised])
@@ -98,10 +99,14 @@ class _ShapeObjective(Objective):
         origin = np.r_[coef, np.zeros(len(ridge))]
         step = newton_step(jacobian, point.terms, np.r_[precision, ridge], origin)
         self._linear_hessian = jacobian.last_hessian.leading(size)
-        return replace(step, extensible=False)
+        # A step that had to be shortened foretells another, and each trial lifts every shape.
+        self._reach = share = min(2 * self._length * self._reach, 1)
+        moves = (share * each for each in (step.coef, step.thresholds, step.margins))
+        return NewtonStep(*moves, share * step.decrement, extensible=False)
 
     def along(self, point: Point, step: NewtonStep, length: float) -> Point:
         parameters, size = point.coef + length * step.coef, self._size
+        self._length = length
         thresholds = point.thresholds + length * step.thresholds
         shapes, coef = self.shapes_at(parameters), parameters[:size]
         self.design = design = ExtendedDesign(self.design.inner, self._moving.lift(shapes))

@@ -41,6 +41,7 @@ from prefelicit.bases.adaptive.axes import Axes
 from prefelicit.bases.adaptive.column_proposals import ColumnProposals
 from prefelicit.bases.adaptive.columns import SHAPE, Atom, Column, has_bounded_slopes
 from prefelicit.bases.adaptive.draft import Draft
+from prefelicit.bases.adaptive.screening import ScoreTest
 from prefelicit.bases.adaptive.shape_proposals import ShapeProposals
 from prefelicit.bases.adaptive.shapes import Shape
 from prefelicit.core.arrays import Mask
@@ -118,9 +119,13 @@ class BasisSearch:
         draft, seeks_shapes = self.draft, not self.draft.is_personal
         draft.refit()
         for round_ in range(rounds):
-            columns, shapes = self._screen(seeks_shapes)
-            shape_gain = admit_shape(draft, shapes, columns)
+            test = draft.score_test()
+            shapes = self._screen_shapes(test, self._propose_shapes() if seeks_shapes else [])
             seeks_shapes = bool(shapes.z2.max(initial=0) > SIGNIFICANT_SHAPE)
+            if self._has_tastes_to_come() and not seeks_shapes:
+                return
+            columns = self._screen_columns(test, self._propose_columns())
+            shape_gain = admit_shape(draft, shapes, columns)
             room = _MAX_COLUMNS + len(self._permanent) - len(draft.columns)
             new, variances, gains = choose_columns(draft, columns, np.clip(room, 0, _MAX_ADMITTED))
             gain = shape_gain + gains @ [column not in self._tried for column in new]
@@ -133,26 +138,27 @@ class BasisSearch:
             draft.refit()
             if gain < _LEAST_GAIN and (round_ or draft.is_personal):
                 return
-            if self._has_tastes_to_come() and not seeks_shapes:
-                return
 
     def _finish(self, least_freedom: float) -> None:
+        """Prune. Shapes can take over from what is dropped, so that more may then go."""
+        draft = self.draft
         while True:
-            count = len(self.draft.columns)
-            saving = prune(self.draft, least_freedom, self._permanent)
-            if not saving and len(self.draft.columns) > _SETTLED_SHARE * count:
+            count = len(draft.columns)
+            saving = prune(draft, least_freedom, self._permanent)
+            can_move = not draft.is_personal and draft.columns[-1][-1].kind == SHAPE
+            if not saving and not (can_move and len(draft.columns) < _SETTLED_SHARE * count):
                 return
-            self.draft.lift()
-            self.draft.refit()
+            draft.lift()
+            draft.refit()
 
-    def _screen(self, with_shapes: bool) -> tuple[Screened[Column], Screened[Shape]]:
-        columns, shapes = self._propose_columns(), self._propose_shapes() if with_shapes else []
-        test, sample = self.draft.score_test(), self.draft.sample
-        sample.prepare(columns, self.draft.shapes)
-        information, z2 = test.of(shapes, sample.rough_differences)
+    def _screen_columns(self, test: ScoreTest, columns: list[Column]) -> Screened[Column]:
+        self.draft.sample.prepare(columns, self.draft.shapes)
+        return Screened(columns, *test.of(columns, self.draft.sample.differences))
+
+    def _screen_shapes(self, test: ScoreTest, shapes: list[Shape]) -> Screened[Shape]:
+        information, z2 = test.of(shapes, self.draft.sample.rough_differences)
         z2[z2 < _HILL_SHARE * self.draft.fit.terms.loss * self._are_contrary(shapes)] = 0
-        tested = test.of(columns, sample.differences)
-        return Screened(columns, *tested), Screened(shapes, information, z2)
+        return Screened(shapes, information, z2)
 
     def _are_contrary(self, shapes: list[Shape]) -> Mask:
         """Mark the hills in a variable whose direction is presumed."""
@@ -164,7 +170,8 @@ class BasisSearch:
         """Return the first neighbours that are allowed and not yet present."""
         draft, seen, found = self.draft, set(self.draft.columns), []
         barred = {index for index, each in enumerate(self.variables) if each.is_position}
-        barred |= self._waiting_context()
+        if self._has_tastes_to_come():
+            barred.update(self._columns_near.context)
         for column in self._columns_near.neighbours(draft.columns, draft.posterior):
             if column in seen:
                 continue
@@ -186,10 +193,6 @@ class BasisSearch:
 
     def _has_tastes_to_come(self) -> bool:
         return self.draft.sample.data.users is not None and not self.draft.is_personal
-
-    def _waiting_context(self) -> set[int]:
-        """Return the context that may not be tested until users' tastes are in the model."""
-        return set(self._columns_near.context) if self._has_tastes_to_come() else set()
 
     def _is_bounded(self, column: Column, shapes: dict[int, Shape]) -> bool:
         if column[-1].kind != SHAPE:

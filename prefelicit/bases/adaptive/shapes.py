@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -37,6 +37,11 @@ class Shape:
     def variables(self, count: int) -> set[int]:
         """Return those of `count` variables that the shape depends on."""
         return {row % count for row in self.rows}
+
+    def single(self) -> "Shape":
+        """Return this shape in single precision, unless its slopes need double."""
+        dtype = np.float64 if self.kind == "power" else np.float32
+        return Shape(self.kind, self.rows, self.parameters.astype(dtype))
 
     def values(self, inputs: Floats) -> Floats:
         """`inputs` holds this shape's rows alone."""
@@ -92,7 +97,9 @@ class Shape:
         if self.kind == "step":
             return np.tanh(stretched)
         if self.kind == "kink":
-            return _softplus(stretched) / sharpness
+            # The logarithm is far quicker than log1p, whose digits only a power can show.
+            excess = np.log(1 + np.exp(-np.abs(stretched).clip(max=40)))
+            return (np.maximum(stretched, 0) + excess) / sharpness
         # Scaled to rise by 2 from -1 to 1, so that the coefficient keeps its meaning as this moves.
         power = np.exp(profile[2])
         low, high = _softplus(sharpness * (np.array([-1.0, 1.0]) - profile[0])) ** power
@@ -119,8 +126,7 @@ def rough_values(shapes: Sequence[Shape], rows: list[int], inputs: Floats) -> Fl
         if shape.kind in ("kink", "step"):
             out.clip(*((0, None) if shape.kind == "kink" else (-1, 1)), out=out)
         else:
-            narrow = replace(shape, parameters=shape.parameters.astype(inputs.dtype))
-            out[:] = narrow.values(inputs[[places[row] for row in shape.rows]])
+            out[:] = shape.single().values(inputs[[places[row] for row in shape.rows]])
     return values
 
 

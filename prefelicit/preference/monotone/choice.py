@@ -26,11 +26,13 @@ _TAILS = 25  # the fit is free in the outer halves of so many shares; prediction
 # The data show a direction if its trend has this z-score, so many standard deviations of people
 # share it, and holding it costs at most so many nats.
 _CLEAR_TREND, _SHARED_TASTE, _FREE_COST = 5.0, 2.0, 1.0
-# A header is overruled if holding it costs this many nats and this share of the loss. A smaller
-# share will do where the average curve rises from its start with the first z-score, as to an
-# optimum, or where the trend is reversed in some context with the second.
-_CLEAR_COST, _CLEAR_SHARE = 6.0, 0.05
-_RISING_SHARE, _CLEAR_RISE, _CLEAR_REVERSAL = 0.01, 4.0, 6.0
+# A header is overruled only if holding it costs so many nats, and one of three shares of the loss.
+# The least will do where the average curve rises from its start with the first z-score, as to an
+# optimum, or where the trend is reversed in some context with the second. The middle one will do
+# where the curve, smoothed over so many of its quantiles, regains so much of its range.
+_CLEAR_COST, _RISING_SHARE, _CLEAR_SHARE, _DECISIVE_SHARE = 6.0, 0.01, 0.07, 0.15
+_CLEAR_RISE, _CLEAR_REVERSAL = 4.0, 6.0
+_SMOOTHED_POINTS, _RECOVERY = 5, 0.5
 
 
 def stated_signs(stated: Mapping[str, int], variables: list[Variable]) -> Signs:
@@ -126,7 +128,15 @@ class DirectionEvidence:
     def _overrules(self, alone: Monotone, cost: float) -> bool:
         if cost < max(_CLEAR_COST, _RISING_SHARE * self.loss):
             return False
-        return cost >= _CLEAR_SHARE * self.loss or self._rises(alone)
+        if cost >= _DECISIVE_SHARE * self.loss or self._rises(alone):
+            return True
+        return cost >= _CLEAR_SHARE * self.loss and self._recovers(int(alone.variables[0]))
+
+    def _recovers(self, index: int) -> bool:
+        """Whether the smoothed curve regains much of its range. Shelf prices give a sawtooth."""
+        curve = self._along(index, _TAILS, self.fit.options) @ self.fit.coef
+        smooth = np.convolve(curve, np.ones(_SMOOTHED_POINTS), "valid")
+        return bool((smooth - np.minimum.accumulate(smooth)).max() > _RECOVERY * np.ptp(smooth))
 
     def _along(self, index: int, count: int, options: Floats) -> Floats:
         """Return (count, k): each column's mean with a variable at each of some quantiles."""
