@@ -77,7 +77,8 @@ def _distinct_rows(
     """Return the distinct rows of each choice: position, choice, count and the query's weight."""
     choices = winners if data.queries is None else combine_codes(data.queries, winners)
     pairs = combine_codes(choices, losers)
-    firsts = np.unique(pairs, return_index=True)[1]
+    firsts = np.full(pairs.max() + 1, len(pairs))
+    np.minimum.at(firsts, pairs, np.arange(len(pairs)))
     choices, counts = choices[firsts], np.bincount(pairs, data.counts).astype(float)
     del pairs
     query_weights = np.full(len(firsts), np.nan)
