@@ -191,7 +191,7 @@ def main():
             row(shape, [mean_over(people // 4, partial(distance, shape))])
     if only in (None, "study"):
         header("Study", "RMSE, probits", "95% intervals cover")
-        for n_items, n_answers, runs in (20, 190, people), (60, 450, people // 8):
+        for n_items, n_answers, runs in (20, 190, people), (60, 450, people):
             for count, pooled in (n_answers, True), (n_answers, False), (n_answers * 3 // 2, False):
                 errors = mean_over(runs, partial(study_errors, n_items, count, pooled))
                 row(f"{n_items} items, {count} {'pooled' if pooled else 'random'} pairs", errors)

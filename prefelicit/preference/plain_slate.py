@@ -15,7 +15,7 @@ from prefelicit.preference.guesses import has_far_values
 from prefelicit.tables.encoding import Variable
 from prefelicit.tables.vocabulary import is_availability_header
 
-_MOST_CELLS = 5_000
+_MOST_CELLS = 10_000
 
 
 class PlainSlate(NamedTuple):

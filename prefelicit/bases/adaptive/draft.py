@@ -25,7 +25,7 @@ from prefelicit.core.variances import CoefficientPosterior
 from prefelicit.tables.encoding import Variable
 
 # Every round of the search tunes again, so each need only go part of the way.
-ROUND_EFFORT = Effort(rounds=4, steps=5, tol=1.0, least_share=0.05)
+ROUND_EFFORT = Effort(rounds=4, steps=4, tol=1.0, least_share=0.05)
 # A score test allows for the columns with so many degrees of freedom; the rest explain little.
 _ADJUSTED_FREEDOM = 0.2
 

@@ -20,9 +20,9 @@ from prefelicit.core.pairs import EncodedPairs
 from prefelicit.core.threads import map_blocks
 from prefelicit.preference.monotone.mending import Mending
 
-_STEPS = 3  # of Gauss-Newton
+_STEPS = 2  # of Gauss-Newton
 _NEGLIGIBLE = 0.05  # logits
-_BLOCK_ROWS = 2_000
+_BLOCK_ROWS = 4_000
 
 
 def settled_tastes(
