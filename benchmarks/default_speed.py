@@ -1,7 +1,7 @@
 """The default fit on real logs, timed beside LightGBM and beside xlogit's mixed logit.
 
-Needs PREFELICIT_REFERENCE_DATA. Each time runs from the log's table to a fitted model, and is the
-best of three. Name logs as arguments to time only those.
+Needs PREFELICIT_REFERENCE_DATA. Each time runs from the log's table to a fitted model; beside
+LightGBM it is the best of three. Name logs as arguments to time only those.
 """
 
 import os
@@ -44,18 +44,18 @@ def beside_lightgbm(logs):
 
 
 def beside_xlogit(log):
-    """Hold out a fifth of the users."""
-    is_held = log["query"].map(folds(log, "new")) == 0
-    past, held = log[~is_held], log[is_held]
-    own, model = best_time(partial(ours, past))
-    peer, mixed = best_time(partial(xlogit, past), 1)
-    chances = (
-        model.rank(held, query="query")["probability"].to_numpy(),
-        peers.mixed_logit_probabilities(mixed, held, peers.features_of(held)),
-    )
+    """Hold out each fifth of the users in turn, and average."""
+    fold, figures = log["query"].map(folds(log, "new")), []
+    for past, held in ((log[fold != number], log[fold == number]) for number in range(5)):
+        (own, model), (peer, mixed) = (best_time(partial(fit, past), 1) for fit in (ours, xlogit))
+        chances = (
+            model.rank(held, query="query")["probability"].to_numpy(),
+            peers.mixed_logit_probabilities(mixed, held, peers.features_of(held)),
+        )
+        figures.append([own, peer, *map(peers.Slates(held).log_loss, chances)])
+    own, peer, *losses = pd.DataFrame(figures).mean()
     header("Ours, s", "xlogit, s", "Speed-up", "Our log-loss", "xlogit's")
-    losses = (f"{peers.Slates(held).log_loss(each):.3f}" for each in chances)
-    row(f"{own:.2f}", f"{peer:.1f}", f"{peer / own:.0f}", *losses)
+    row(f"{own:.2f}", f"{peer:.1f}", f"{peer / own:.0f}", *(f"{loss:.3f}" for loss in losses))
 
 
 def main():
