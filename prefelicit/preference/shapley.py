@@ -83,8 +83,8 @@ def _sampled(count: int, n_pairs: int) -> tuple[Mask, Floats]:
     Such antithetic pairs are exact where players interact at most two at a time (Mitchell et al.
     2022, "Sampling permutations for Shapley value estimation").
     """
-    turns = np.random.default_rng(0).random((n_pairs, count)).argsort(axis=1)
-    turns = np.vstack([turns, count - 1 - turns])[:, None]
+    drawn = np.random.default_rng(0).random((n_pairs, count)).argsort(axis=1)
+    turns = np.vstack([drawn, count - 1 - drawn])[:, None]
     sizes = np.arange(count + 1)[:, None]
     weights = ((turns == sizes - 1).astype(float) - (turns == sizes)) / len(turns)
     return (turns < sizes).reshape(-1, count), weights.reshape(-1, count)

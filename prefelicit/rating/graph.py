@@ -126,7 +126,7 @@ class Graph:
         """The graph with one edge for each pair that met, and each edge's place in it."""
         low, high = np.minimum(self.first, self.second), np.maximum(self.first, self.second)
         keys, places = np.unique(low * np.int64(self.n_items) + high, return_inverse=True)
-        return Graph(*np.divmod(keys, self.n_items), self.groups), places
+        return Graph(keys // self.n_items, keys % self.n_items, self.groups), places
 
     @cached_property
     def _pattern(self) -> tuple[Ints, Ints]:

@@ -68,7 +68,7 @@ class Axes:
         inputs = self.scores(values, axes)
         if orders.any():
             curved, places = np.unique(axes[orders > 0], return_inverse=True)
-            curves = self.polynomials(values, curved, orders.max())
+            curves = self.polynomials(values, curved, int(orders.max()))
             inputs[orders > 0] = curves[places, orders[orders > 0]]
         return inputs
 

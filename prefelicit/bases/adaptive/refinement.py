@@ -41,7 +41,7 @@ class MovingColumns:
         """Move the shapes to these, and return the columns' differences."""
         self.shapes = shapes
         self._values = {n: shape.single().values(self._inputs[n]) for n, shape in shapes.items()}
-        values = np.array([self._values[number] for number in self._numbers], np.float32)
+        values = np.stack([self._values[n] for n in self._numbers.tolist()], dtype=np.float32)
         return self.sample.subtract(values * self._partners)
 
     def slopes(self, coef: Floats) -> Floats:
@@ -101,8 +101,8 @@ class _ShapeObjective(Objective):
         self._linear_hessian = jacobian.last_hessian.leading(size)
         # A step that had to be shortened foretells another, and each trial lifts every shape.
         self._reach = share = min(2 * self._length * self._reach, 1)
-        moves = (share * each for each in (step.coef, step.thresholds, step.margins))
-        return NewtonStep(*moves, share * step.decrement, extensible=False)
+        moves, shifts, margins = share * step.coef, share * step.thresholds, share * step.margins
+        return NewtonStep(moves, shifts, margins, share * step.decrement, extensible=False)
 
     def along(self, point: Point, step: NewtonStep, length: float) -> Point:
         parameters, size = point.coef + length * step.coef, self._size
