@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from prefelicit.bases.adaptive.admission import KEEP_FREEDOM, UNSHRUNK_FREEDOM
+from prefelicit.bases.adaptive.admission import UNSHRUNK_FREEDOM
 from prefelicit.bases.adaptive.basis import AdaptiveBasis
 from prefelicit.bases.adaptive.draft import ROUND_EFFORT
 from prefelicit.bases.adaptive.search import BasisSearch
@@ -36,7 +36,7 @@ class AdaptiveSteps(Steps):
         presumed: Collection[int],
     ) -> None:
         super().__init__(variables, data, C)
-        self._least_freedom = KEEP_FREEDOM if C is None else UNSHRUNK_FREEDOM
+        self._least_freedom = None if C is None else UNSHRUNK_FREEDOM
         if C is None:
             self.tol = max(self.tol, _TOLERANCE)
         self._search = BasisSearch(variables, data, self.plan.search_stages, held, presumed)

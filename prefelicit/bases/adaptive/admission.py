@@ -14,7 +14,9 @@ from prefelicit.core.variances import SpikeAndSlab
 T = TypeVar("T")
 
 # Degrees of freedom, from 0 to 1, that a column needs to enter, to stay, and to stand unshrunk.
-ADMIT_FREEDOM, KEEP_FREEDOM, UNSHRUNK_FREEDOM = 0.05, 0.015, 0.5
+_ADMIT_FREEDOM, _KEEP_FREEDOM, UNSHRUNK_FREEDOM = 0.05, 0.015, 0.5
+# A draft of so few columns, and no tastes, is cheap to refit. It asks only this share of those.
+_CHEAP_COLUMNS, _LENIENCY = 150, 0.35
 # Values of z² that are significant among so many candidates, whatever the prior expects.
 _SIGNIFICANT_COLUMN, SIGNIFICANT_SHAPE = 11.0, 14.0
 # A shape is tried if its z² is this share of its rival's, and of the best shape's.
@@ -43,7 +45,8 @@ def choose_columns(draft: Draft, screened: Screened[Column], room: int) -> Admis
     expected = SpikeAndSlab.of(information, z2, *draft.tuner.mixture(priors))
     freedom = expected.inclusion * expected.shrinkage
     significant = z2 > max(_SIGNIFICANT_COLUMN, 0.05 * z2.max())
-    priority = np.where(significant, z2, (freedom > ADMIT_FREEDOM) * freedom * (1 + z2) / 2)
+    least = _ADMIT_FREEDOM * _leniency(draft, (freedom > _LENIENCY * _ADMIT_FREEDOM).sum())
+    priority = np.where(significant, z2, (freedom > least) * freedom * (1 + z2) / 2)
     chosen = np.argsort(-priority)[: min(room, np.count_nonzero(priority))]
     rejected = np.setdiff1d(np.flatnonzero(z2 < _SIGNIFICANT_COLUMN), chosen)
     draft.tuner.count_rejected([priors[k] for k in rejected], information[rejected], z2[rejected])
@@ -80,8 +83,9 @@ def admit_shape(draft: Draft, shapes: Screened[Shape], columns: Screened[Column]
     return best
 
 
-def prune(draft: Draft, least_freedom: float, permanent: Collection[Column]) -> float:
+def prune(draft: Draft, permanent: Collection[Column], least_freedom: float | None = None) -> float:
     """Drop idle columns, and the shape that least earns its price; return what that saves."""
+    least_freedom = least_freedom or _KEEP_FREEDOM * _leniency(draft)
     mean, covariance = draft.posterior.mean, draft.posterior.covariance
     fitted = draft.columns[: len(mean)]  # those admitted since the last refit are not judged
     idle = (draft.posterior.freedom < least_freedom) & [each not in permanent for each in fitted]
@@ -97,6 +101,11 @@ def prune(draft: Draft, least_freedom: float, permanent: Collection[Column]) -> 
         coef -= shared @ np.linalg.solve(shared[weakest], coef[weakest])
     draft.keep(np.r_[~idle & ~weakest, np.ones(len(draft.columns) - len(mean), dtype=bool)])
     return saving
+
+
+def _leniency(draft: Draft, n_more: int = 0) -> float:
+    is_cheap = not draft.is_personal and len(draft.columns) + n_more <= _CHEAP_COLUMNS
+    return _LENIENCY if is_cheap else 1.0
 
 
 def _price(shape: Shape) -> float:

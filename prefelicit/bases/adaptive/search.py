@@ -30,7 +30,6 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from prefelicit.bases.adaptive.admission import (
-    KEEP_FREEDOM,
     SIGNIFICANT_SHAPE,
     Screened,
     admit_shape,
@@ -90,8 +89,8 @@ class BasisSearch:
         self._permanent, self._tried = set(linear), set[Column]()
         self.draft = Draft(variables, axes, linear + self._columns_near.lowest_curves())
 
-    def run(self, least_freedom: float) -> None:
-        """Search, and keep the columns that end with at least `least_freedom`."""
+    def run(self, least_freedom: float | None) -> None:
+        """Search. Keep the columns that end with `least_freedom`, or by default all in use."""
         draft, earlier = self.draft, None
         for data, rounds in self._stages:
             if earlier is not None and len(data) * len(draft.columns) > _MAX_CELLS:
@@ -106,7 +105,7 @@ class BasisSearch:
             earlier = copy.copy(draft)
         self._finish(least_freedom)
 
-    def hold(self, held: Collection[int], least_freedom: float) -> None:
+    def hold(self, held: Collection[int], least_freedom: float | None) -> None:
         """Replace the columns whose slopes by some more variables have no bounds."""
         draft, self._held, self._presumed = self.draft, set(held), set(held)
         draft.keep(np.array([self._is_bounded(each, draft.shapes) for each in draft.columns]))
@@ -133,18 +132,18 @@ class BasisSearch:
                 return
             self._tried.update(new)
             draft.extend(new, variances)
-            gain += prune(draft, KEEP_FREEDOM, self._permanent)
+            gain += prune(draft, self._permanent)
             draft.lift()
             draft.refit()
             if gain < _LEAST_GAIN and (round_ or draft.is_personal):
                 return
 
-    def _finish(self, least_freedom: float) -> None:
+    def _finish(self, least_freedom: float | None) -> None:
         """Prune. Shapes can take over from what is dropped, so that more may then go."""
         draft = self.draft
         while True:
             count = len(draft.columns)
-            saving = prune(draft, least_freedom, self._permanent)
+            saving = prune(draft, self._permanent, least_freedom)
             can_move = not draft.is_personal and draft.columns[-1][-1].kind == SHAPE
             if not saving and not (can_move and len(draft.columns) < _SETTLED_SHARE * count):
                 return
