@@ -18,7 +18,7 @@ from prefelicit.core.newton import NewtonStep, Objective, Point, descend, newton
 
 Shapes = dict[int, Shape]
 
-_MAX_STEPS = 6
+_MAX_STEPS = 12
 _DAMPING = 5.0
 _TOLERANCE = 0.5  # nats
 
