@@ -45,7 +45,7 @@ def choose_columns(draft: Draft, screened: Screened[Column], room: int) -> Admis
     expected = SpikeAndSlab.of(information, z2, *draft.tuner.mixture(priors))
     freedom = expected.inclusion * expected.shrinkage
     significant = z2 > max(_SIGNIFICANT_COLUMN, 0.05 * z2.max())
-    least = _ADMIT_FREEDOM * _leniency(draft, (freedom > _LENIENCY * _ADMIT_FREEDOM).sum())
+    least = _ADMIT_FREEDOM * _leniency(draft, int((freedom > _LENIENCY * _ADMIT_FREEDOM).sum()))
     priority = np.where(significant, z2, (freedom > least) * freedom * (1 + z2) / 2)
     chosen = np.argsort(-priority)[: min(room, np.count_nonzero(priority))]
     rejected = np.setdiff1d(np.flatnonzero(z2 < _SIGNIFICANT_COLUMN), chosen)
