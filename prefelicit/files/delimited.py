@@ -176,7 +176,7 @@ def _read_columns(
         chunks.append(_transpose(pa.concat_arrays(group), width))
     joined = [pa.chunked_array(parts)[start:] for parts in zip(*chunks, strict=True)]
     *columns, lengths, is_overfull = joined
-    return columns, lengths.to_numpy(), is_overfull.to_numpy()
+    return columns, lengths.to_numpy().astype(int), is_overfull.to_numpy()
 
 
 def _transpose(rows: pa.Array, width: int) -> list[pa.Array]:

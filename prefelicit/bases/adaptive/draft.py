@@ -26,6 +26,8 @@ from prefelicit.tables.encoding import Variable
 
 # Every round of the search tunes again, so each need only go part of the way.
 ROUND_EFFORT = Effort(rounds=4, steps=4, tol=1.0, least_share=0.05)
+# A small draft without users may have no later round, and its steps are cheap.
+_FEW_COLUMNS, _SMALL_STEPS = 60, 16
 # A score test allows for the columns with so many degrees of freedom; the rest explain little.
 _ADJUSTED_FREEDOM = 0.2
 
@@ -118,8 +120,10 @@ class Draft:
             self.adopt(self._refined(self.columns, self.shapes, self.coef, self._precision()))
             self.sample.prepare(moving, self.shapes)
             self._lifted[-len(moving) :] = self.sample.differences(moving)
+        is_small = self.sample.data.users is None and len(self.columns) <= _FEW_COLUMNS
+        effort = ROUND_EFFORT._replace(steps=_SMALL_STEPS) if is_small else ROUND_EFFORT
         self.coef, self.posterior = self.tuner.tune(
-            self.fit, self.priors(self.columns), self._design, self.coef, ROUND_EFFORT
+            self.fit, self.priors(self.columns), self._design, self.coef, effort
         )
 
     def score_test(self) -> ScoreTest:
