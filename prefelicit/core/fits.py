@@ -14,6 +14,7 @@ from prefelicit.core.tastes import Tastes
 
 _MAX_SWEEPS, _SITE_SWEEPS = 300, 2
 _NATS_A_GROWTH = 10.0  # a step's own promise misses most of what the slowest mode has to gain
+_DAMPING = 0.9
 _OVERSHOOT = 1.5
 _MOMENTUM, _FASTEST_GROWTH = 0.8, 0.15
 _TRUSTED_MOVE = 4.0  # logits
@@ -71,7 +72,13 @@ class PersonalFit(PooledFit):
             sites = sites_for(earlier.likelihood)
             sites.start_from(earlier.terms, earlier.margins)
             self.tastes = Tastes(sites, earlier.margins, features, users, spread)
-            propagate(self.tastes, Thresholds(self.thresholds, learned=False), tol=0, max_sweeps=1)
+            propagate(
+                self.tastes,
+                Thresholds(self.thresholds, learned=False),
+                tol=0,
+                max_sweeps=1,
+                damping=_DAMPING,
+            )
         self.margins, self.terms = earlier.margins, self.tastes.terms()
         self._momentum = 0.0
 
@@ -94,7 +101,9 @@ class PersonalFit(PooledFit):
             return bool(gain + _NATS_A_GROWTH * abs(self._momentum) < tol and length == 1)
 
         # The coefficients keep moving while the sites do, so only `revise` judges convergence.
-        self.converged = propagate(tastes, thresholds, revise, tol=np.inf, max_sweeps=_MAX_SWEEPS)
+        self.converged = propagate(
+            tastes, thresholds, revise, tol=np.inf, max_sweeps=_MAX_SWEEPS, damping=_DAMPING
+        )
         self.margins, self.thresholds = tastes.offsets, thresholds.values
         self.terms = tastes.terms()
         return coef

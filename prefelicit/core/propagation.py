@@ -19,7 +19,7 @@ from prefelicit.core.arrays import Floats
 from prefelicit.core.likelihood import Coupling, Terms
 
 # Parallel updates can oscillate, so they are damped, and twice as much from a late sweep on.
-_DAMPING, LATE_SWEEP = 0.9, 12
+_DAMPING, LATE_SWEEP = 0.8, 12
 
 
 class Sites(ABC):
@@ -115,6 +115,7 @@ def propagate(
     *,
     tol: float,
     max_sweeps: int,
+    damping: float = _DAMPING,
 ) -> bool:
     """Sweep until margins and thresholds move by less than `tol`; return whether they did.
 
@@ -124,8 +125,8 @@ def propagate(
     for sweep in range(max_sweeps):
         is_steady = revise(sweep)
         sites, before = approximation.sites, approximation.mean
-        damping = _DAMPING if sweep < LATE_SWEEP else _DAMPING / 2
-        slopes = sites.refit(approximation, thresholds.values, damping)
+        step = damping if sweep < LATE_SWEEP else damping / 2
+        slopes = sites.refit(approximation, thresholds.values, step)
         approximation.condition()
         shares = approximation.row_shares(thresholds.values)
         moved = thresholds.update(slopes, shares, sites.weights)
